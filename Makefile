@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+export MLFLOW_DISABLE_TELEMETRY := true
+INSTALL := $(BIN)/pip install --quiet --constraint .venv/tested.txt --editable
+
+.PHONY: compare test ui bench leaderboard
+
+compare: .venv/core
+	$(BIN)/mlflow run . -e compare --env-manager local
+
+test: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n 2 --dist loadfile
+
+ui: .venv/core
+	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --host 127.0.0.1 --workers 1
+
+bench: .venv/bench
+	$(BIN)/python benchmarks/sweep.py
+
+leaderboard: .venv/core
+	$(BIN)/python benchmarks/leaderboard.py
+
+.venv/tested.txt: conda.yaml
+	$(PYTHON) -m venv .venv
+	sed -n 's/^ *- \(.*==.*\)/\1/p' conda.yaml > $@
+
+.venv/core: .venv/tested.txt pyproject.toml
+	$(INSTALL) .
+	touch $@
+
+.venv/dev .venv/bench: .venv/tested.txt pyproject.toml
+	$(INSTALL) ".[torch,keras,$(@F)]"
+	touch $@

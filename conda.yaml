@@ -1,0 +1,30 @@
+# The tested versions. `mlflow run` builds its environment from this file, and the Makefile pins .venv to it.
+# The project itself is not installed: MLproject runs src/, so a cached environment never holds stale code.
+name: straddled
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - chardet==7.8.0
+      - click==8.5.1
+      - jinja2==3.1.6
+      - joblib==1.6.0
+      - keras==3.16.0
+      - matplotlib==3.11.2
+      - mlflow==3.19.0
+      - numba==0.68.1
+      - numpy==2.4.6
+      - optuna==5.1.0
+      - pandas==3.1.2
+      - pooch==1.9.0
+      - psutil==7.2.2
+      - pyarrow==26.0.1
+      - python-calamine==0.12.0
+      - scikit-learn==1.9.1
+      - scipy==1.17.1
+      - tensorflow==2.22.1
+      - threadpoolctl==3.8.0
+      - torch==2.13.0
+      - tqdm==4.70.2
