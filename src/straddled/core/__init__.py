@@ -1,0 +1,1 @@
+"""Kernel shapes, networks as plain arrays, seeds, options and errors. NumPy only."""

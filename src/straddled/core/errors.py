@@ -1,0 +1,33 @@
+"""The one exception that users are meant to read."""
+
+import difflib
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+
+class StraddledError(ValueError):
+    """Bad input. The message gives the rule, the value received and the remedy."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> StraddledError:
+    """The error for a name that is not among `known`, with the nearest ones."""
+    choices = list(known)
+    if nearest := difflib.get_close_matches(name, choices, n=3):
+        return StraddledError(f"Unknown {kind} {name!r}. Did you mean {' or '.join(nearest)}?")
+    return StraddledError(f"Unknown {kind} {name!r}. Choose from: {listing(choices, 20) or '(there are none)'}.")
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Names for a message, cut short when there are many.
+
+    >>> listing("abcd", most=2)
+    'a, b and 2 more'
+    """
+    texts = [str(name) for name in names]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def require_extra(extra: str) -> None:
+    """Refuse, with what to install, when the package of an optional extra is absent."""
+    if find_spec(extra) is None:
+        raise StraddledError(f'This needs {extra}. In the checkout, run: pip install ".[{extra}]"')

@@ -1,0 +1,95 @@
+"""A dense network as plain arrays."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from .activations import Activation
+from .shapes import KernelShape
+
+BLOCK_CELLS = 1 << 18
+
+
+def blocks(rows: int, columns: int) -> Iterator[slice]:
+    """Slices that cut the rows into cache-sized pieces, so that temporaries stay small."""
+    step = max(64, BLOCK_CELLS // max(columns, 64))
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+@dataclass(frozen=True)
+class Architecture:
+    widths: tuple[int, ...]  # inputs, each hidden layer, outputs
+    activations: tuple[Activation, ...]  # one for each layer, so one fewer than the widths
+
+    @property
+    def shapes(self) -> list[KernelShape]:
+        return [KernelShape(inputs, outputs) for inputs, outputs in pairwise(self.widths)]
+
+    @property
+    def encoder_depth(self) -> int:
+        """The number of layers up to the code: the narrowest hidden layer, or the most central of equals."""
+        last = len(self.widths) - 1
+        return min(range(1, last), key=lambda at: (self.widths[at], abs(2 * at - last)), default=last)
+
+    @property
+    def code_width(self) -> int:
+        return self.widths[self.encoder_depth]
+
+    def with_kernels(self, kernels: Sequence[np.ndarray]) -> "Network":
+        """The network with these kernels and zero biases."""
+        pairs = zip(kernels, self.activations, strict=True)
+        return Network(tuple(Layer.of(w, np.zeros(w.shape[1]), activation) for w, activation in pairs))
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    kernel: np.ndarray  # (inputs, outputs), float32
+    bias: np.ndarray
+    activation: Activation
+
+    @classmethod
+    def of(cls, kernel: np.ndarray, bias: np.ndarray, activation: Activation) -> "Layer":
+        """A layer that owns float32 copies of the arrays."""
+        return cls(np.array(kernel, np.float32, order="C"), np.array(bias, np.float32), activation)
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        sums = rows @ self.kernel
+        sums += self.bias
+        return self.activation(sums)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    layers: tuple[Layer, ...]
+
+    @property
+    def architecture(self) -> Architecture:
+        widths = (len(self.layers[0].kernel), *(len(layer.bias) for layer in self.layers))
+        return Architecture(widths, tuple(layer.activation for layer in self.layers))
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        """kernel_0, bias_0, kernel_1 and so on."""
+        return {
+            f"{part}_{index}": getattr(layer, part)
+            for index, layer in enumerate(self.layers)
+            for part in ("kernel", "bias")
+        }
+
+    def with_arrays(self, arrays: Sequence[np.ndarray]) -> "Network":
+        """The same architecture with other weights, given in the order of `arrays`."""
+        triples = zip(arrays[::2], arrays[1::2], self.architecture.activations, strict=True)
+        return Network(tuple(Layer.of(*triple) for triple in triples))
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        for layer in self.layers:
+            rows = layer(rows)
+        return rows
+
+    def encode(self, rows: np.ndarray) -> np.ndarray:
+        return Network(self.layers[: self.architecture.encoder_depth])(rows)
+
+    def decode(self, codes: np.ndarray) -> np.ndarray:
+        return Network(self.layers[self.architecture.encoder_depth :])(codes)

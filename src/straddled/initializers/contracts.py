@@ -1,0 +1,74 @@
+"""What a registered class must provide: one of `draw`, `build` and `build_by_training`."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from ..core.errors import StraddledError
+from ..core.network import Architecture, Network
+from ..core.shapes import KernelShape
+
+Trainer = Callable[[Network, int], Network]  # trains a network for a number of epochs
+
+
+@runtime_checkable
+class Initializer(Protocol):
+    """Draws one kernel, with no data."""
+
+    def draw(self, shape: KernelShape, rng: np.random.Generator) -> np.ndarray: ...
+
+
+@runtime_checkable
+class Scheme(Protocol):
+    """Builds a whole dense network, biases included, from training rows.
+
+    One that ignores the rows says so with the class attribute `needs_data = False`.
+    """
+
+    def build(self, architecture: Architecture, rows: np.ndarray, rng: np.random.Generator) -> Network: ...
+
+
+@runtime_checkable
+class TrainedScheme(Protocol):
+    """Builds a whole dense network with the help of some training."""
+
+    def build_by_training(self, architecture: Architecture, train: Trainer, rng: np.random.Generator) -> Network: ...
+
+
+Start = Initializer | Scheme | TrainedScheme
+
+
+def needs_data(start: Start) -> bool:
+    return not isinstance(start, Initializer) and getattr(start, "needs_data", True)
+
+
+def draw_kernel(start: Start, shape: KernelShape, rng: np.random.Generator, groups: int = 1) -> np.ndarray:
+    """A float32 kernel. `shape` is that of one group; the groups lie side by side along the outputs."""
+    if not isinstance(start, Initializer):
+        raise StraddledError(
+            f"{type(start).__name__} builds a whole network and cannot draw a single kernel. "
+            "Use straddled.initialize(model, name, data=rows)."
+        )
+    parts = [np.asarray(start.draw(shape, rng), np.float32) for _ in range(groups)]
+    if parts[0].shape != shape.axes:
+        raise StraddledError(
+            f"{type(start).__name__}.draw must return an array of shape {shape.axes}, got {parts[0].shape}."
+        )
+    return np.concatenate(parts, axis=-1)
+
+
+def draw_kernels(start: Start, shapes: Sequence[KernelShape], rng: np.random.Generator) -> list[np.ndarray]:
+    """One kernel for each layer, each from a stream of its own."""
+    return [draw_kernel(start, *pair) for pair in zip(shapes, rng.spawn(len(shapes)), strict=True)]
+
+
+def build_network(
+    start: Start, architecture: Architecture, rows: np.ndarray, rng: np.random.Generator, train: Trainer
+) -> Network:
+    """The untrained network that any kind of start gives."""
+    if isinstance(start, Initializer):
+        return architecture.with_kernels(draw_kernels(start, architecture.shapes, rng))
+    if isinstance(start, Scheme):
+        return start.build(architecture, rows, rng)
+    return start.build_by_training(architecture, train, rng)

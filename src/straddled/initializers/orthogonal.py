@@ -1,0 +1,64 @@
+"""Orthogonal matrices, and the two schemes that are built from them."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ..core.network import Architecture, Network
+from ..core.options import option
+from ..core.seeds import sample
+from ..core.shapes import KernelShape
+from .contracts import draw_kernels
+from .registry import register
+
+
+@register("orthogonal")
+class Orthogonal:
+    """A uniformly random (fan in, outputs) matrix with orthonormal rows or columns (Saxe et al. 2014)."""
+
+    gain: float = option(1.0, "Multiplies the matrix.", above=0, search=(0.5, 2.0), log=True)
+
+    def draw(self, shape: KernelShape, rng: np.random.Generator) -> np.ndarray:
+        short, long = sorted((shape.fan_in, shape.outputs))
+        q, r = np.linalg.qr(rng.standard_normal((long, short)))
+        q *= np.sign(np.diag(r))  # without this, QR's sign convention biases the draw
+        return self.gain * (q if shape.fan_in == long else q.T).reshape(shape.axes)
+
+
+@register("lsuv")
+class Lsuv:
+    """Orthogonal, then each layer rescaled to unit variance on a batch (Mishkin and Matas 2016).
+
+    A dense layer with no bias is linear in its kernel, so one rescaling is exact and needs no loop.
+    """
+
+    batch: int = option(1024, "The number of rows measured.", at_least=2)
+
+    def build(self, architecture: Architecture, rows: np.ndarray, rng: np.random.Generator) -> Network:
+        kernels = draw_kernels(Orthogonal(), architecture.shapes, rng)
+        signal = sample(rows, self.batch, rng)
+        for kernel, activation in zip(kernels, architecture.activations, strict=True):
+            kernel /= (signal @ kernel).std() or 1
+            signal = activation(signal @ kernel)
+        return architecture.with_kernels(kernels)
+
+
+@register("looks_linear")
+class LooksLinear:
+    """Mirrored orthogonal blocks, linear at half the width as relu(z) - relu(-z) = z (Balduzzi et al. 2017).
+
+    The middle unit of an odd layer has no mirror. It listens and is not yet heard, so it can still learn.
+    """
+
+    needs_data = False
+
+    def build(self, architecture: Architecture, rows: np.ndarray, rng: np.random.Generator) -> Network:
+        pairs = [0, *(width // 2 for width in architecture.widths[1:-1]), 0]  # mirrored units in each layer
+        kernels = []
+        for shape, (heard, made) in zip(architecture.shapes, pairwise(pairs), strict=True):
+            signals = heard or shape.inputs
+            block = Orthogonal().draw(KernelShape(signals, shape.outputs - made), rng)
+            block = np.hstack([block, -block[:, :made]])
+            unheard = np.zeros((shape.inputs - signals - heard, shape.outputs))
+            kernels.append(np.vstack([block, unheard, -block[:heard]]))
+        return architecture.with_kernels(kernels)

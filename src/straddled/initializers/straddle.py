@@ -1,0 +1,47 @@
+"""The Straddled Matrix, with the paper's future work as options."""
+
+from typing import Literal
+
+import numpy as np
+
+from ..core.options import option
+from ..core.shapes import KernelShape
+from .registry import register
+
+Scaling = Literal["none", "fan_in", "even"]
+
+
+@register("straddled")
+class Straddled:
+    """W[i, i mod outputs] = 1: every input feeds one unit (Marais, Hartstein and Cevora 2023).
+
+    >>> Straddled().draw(KernelShape(5, 3), np.random.default_rng(0)).astype(int).tolist()
+    [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 0, 0], [0, 1, 0]]
+    >>> Straddled().draw(KernelShape(2, 3), np.random.default_rng(0)).astype(int).tolist()
+    [[1, 0, 0], [0, 1, 0]]
+    """
+
+    gain: float = option(1.0, "Multiplies the ones.", above=0, search=(0.25, 4.0), log=True)
+    scaling: Scaling = option(
+        "none",
+        "fan_in divides each unit's ones by the root of their number, which keeps the variance of "
+        "independent inputs; even divides by their number, so that all units have the same mean.",
+    )
+    shuffle: float = option(
+        0.0, "The share of ones that trade places at random.", at_least=0, at_most=1, search=(0.0, 1.0)
+    )
+    noise: float = option(0.0, "Standard deviation of normal noise added.", at_least=0, search=(0.0, 0.2))
+    repeat: bool = option(False, "When widening, repeat the inputs over the spare units, so that none is dead.")
+
+    def draw(self, shape: KernelShape, rng: np.random.Generator) -> np.ndarray:
+        # The ones lie along one diagonal that wraps round the shorter side.
+        steps = np.arange(max(shape.inputs, shape.outputs))
+        places = steps.copy()
+        moved = rng.choice(steps, round(self.shuffle * len(steps)), replace=False)
+        places[moved] = rng.permutation(moved)
+        count = len(steps) if self.repeat else shape.inputs
+        matrix = np.zeros((shape.inputs, shape.outputs))
+        matrix[steps[:count] % shape.inputs, places[:count] % shape.outputs] = 1
+        power = {"none": 0, "fan_in": 0.5, "even": 1}[self.scaling]
+        kernel = shape.at_centre(self.gain * matrix / np.maximum(matrix.sum(axis=0), 1) ** power)
+        return kernel + rng.normal(0, self.noise, shape.axes) if self.noise else kernel
