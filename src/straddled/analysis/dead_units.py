@@ -1,0 +1,14 @@
+"""Units that carry nothing."""
+
+import numpy as np
+
+from ..core.network import Network
+
+
+def dead_units(network: Network, rows: np.ndarray) -> list[int]:
+    """For each hidden layer, the number of units that give the same value for every row."""
+    counts = []
+    for layer in network.layers[:-1]:
+        rows = layer(rows)
+        counts.append(int((rows == rows[0]).all(axis=0).sum()))
+    return counts

@@ -1,0 +1,1 @@
+"""Named data sets, users' tables and splits."""

@@ -1,0 +1,70 @@
+"""A data set in memory, in its own units."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..core.errors import StraddledError
+from ..core.network import blocks
+from ..models.scaler import Scaler
+
+MAX_COLUMNS = 100_000
+MAX_CELLS = 2_000_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    rows: np.ndarray  # of any real type; a blank is NaN
+    columns: tuple[str, ...]
+    source: str = "memory"
+    labels: np.ndarray | None = None
+    label_name: str | None = None
+    image_shape: tuple[int, ...] | None = None
+    paper_scaler: Scaler | None = None  # the paper scales its data sets as a whole, before any split
+    missing: tuple[float, ...] = ()  # the codes that were read as blanks
+    notes: tuple[str, ...] = ()  # how the file was read
+    validation: "Dataset | None" = None  # rows to report on, in place of a random part
+
+    def __post_init__(self) -> None:
+        check_size(self.name, *self.rows.shape)
+        for at in blocks(*self.rows.shape):
+            if (infinite := np.isinf(self.rows[at])).any():
+                row, column = np.argwhere(infinite)[0]
+                raise StraddledError(
+                    f"{self.name} has an infinite value in row {at.start + row + 1} of column "
+                    f"{self.columns[column]!r}. Correct it, or pass --missing inf,-inf to read it as a blank."
+                )
+        if not len(self.usable):
+            raise StraddledError(f"{self.name} holds no numbers: it is empty, or every value is blank or NaN.")
+
+    @classmethod
+    def of(cls, rows: np.ndarray, name: str = "array") -> "Dataset":
+        if rows.ndim != 2:
+            raise StraddledError(f"Data must be rows by columns, got an array of shape {rows.shape}.")
+        return cls(name, rows, numbered(rows.shape[1]))
+
+    @cached_property
+    def usable(self) -> np.ndarray:
+        """The indices of the rows that have at least one value."""
+        empty = [np.isnan(self.rows[at]).all(axis=1) for at in blocks(*self.rows.shape)]
+        return np.flatnonzero(~np.concatenate([np.zeros(0, bool), *empty]))
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(np.ascontiguousarray(self.rows).data).hexdigest()[:16]
+
+
+def numbered(count: int) -> tuple[str, ...]:
+    """The names of columns that have none."""
+    return tuple(map(str, range(count)))
+
+
+def check_size(name: str, rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise StraddledError(
+            f"{name} has at least {rows:,} rows of {columns:,} columns, and the limits are {MAX_COLUMNS:,} "
+            f"columns and {MAX_CELLS:,} values. Train on a sample of it; predict takes any number of rows."
+        )

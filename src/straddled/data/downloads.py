@@ -1,0 +1,26 @@
+"""Where the named data sets' files are kept, and how they get there."""
+
+import os
+from pathlib import Path
+
+import pooch
+
+from ..core.errors import StraddledError
+
+
+def folder_of(name: str) -> Path:
+    return Path(os.environ.get("STRADDLED_DATA") or pooch.os_cache("straddled")).expanduser().absolute() / name
+
+
+def fetch(url: str, path: Path, sha256: str | None) -> Path:
+    """The file at `path`, downloaded first if it is absent or fails its checksum."""
+    try:
+        pooch.retrieve(url, sha256 and f"sha256:{sha256}", fname=path.name, path=path.parent)
+    except (OSError, ValueError) as error:
+        state = "fails its checksum" if path.exists() else "is missing"
+        cause = "the download failed its checksum" if isinstance(error, ValueError) else "could not be downloaded"
+        raise StraddledError(
+            f"{path.name} {state} and {cause}. Get {url} and save it as {path}, "
+            f"or set STRADDLED_DATA to the folder that holds {path.parent.name}/."
+        ) from error
+    return path

@@ -1,0 +1,131 @@
+"""From a name, a path or an array to a data set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..core.errors import StraddledError, listing, unknown
+from ..core.options import as_texts
+from ..models.columns import find_column, require_columns
+from .dataset import Dataset, check_size
+from .named import NAMED
+from .tables.columns import Column
+from .tables.files import empty_rows, open_table
+from .tables.layout import UNNAMED
+from .tables.numbers import NumberReader
+from .tables.reading import Reading, columns_named
+
+AS_FOUND = Reading()
+
+
+def load(source: Any, validation: str | PathLike | None = None, reading: Reading = AS_FOUND) -> Dataset:
+    if not isinstance(source, str | PathLike):
+        data = Dataset.of(np.asarray(source, None if isinstance(source, np.ndarray) else float))
+    elif source in NAMED:
+        if given := as_texts(reading, changed_only=True):
+            raise StraddledError(f"--{next(iter(given))} applies to your own files, not to {source}. Leave it out.")
+        data = NAMED[str(source)]()
+    elif (path := Path(source).expanduser()).suffix or path.exists() or len(path.parts) > 1:
+        data = read_file(path, reading)
+    else:
+        raise unknown("data set or file", str(source), NAMED)
+    if validation is None:
+        return data
+    return replace(data, validation=read_file(Path(validation).expanduser(), reading, data.columns))
+
+
+def read_file(path: Path, reading: Reading = AS_FOUND, features: Sequence[str] | None = None) -> Dataset:
+    """A table's numeric columns, or else exactly the given features."""
+    first, table = open_table(path, reading)
+    names = first.schema.names
+    label = _label(reading.label or table.label, names, required=features is None)
+    if features is None:
+        reasons = dict.fromkeys(columns_named(reading.ignore, names), "ignored") | (
+            {label: "the label"} if label else {}
+        )
+        columns = [Column(name) for name in names if name not in reasons]
+    else:
+        reasons, columns = {}, [Column(name) for name in require_columns(features, names, path.name)]
+
+    reader = NumberReader(reading, [first[column.name] for column in columns])
+    labels, count = [], 0
+    for block in table.blocks:
+        block = block.filter(~empty) if (empty := empty_rows(block)).any() else block
+        check_size(path.name, count + len(block), len(columns))
+        for column in columns if len(block) else []:
+            values, strays = reader.read(column.name, block[column.name])
+            column.count(block[column.name], values, strays, count)
+            column.store(values)
+        labels += [block[label]] if label else []
+        count += len(block)
+
+    if features is None:
+        kept = columns_named(reading.keep, names)
+        for column in columns:
+            if reason := column.why_not_numeric() or (column.name not in kept and column.why_not_measured()):
+                reasons[column.name] = reason
+        columns = [column for column in columns if column.name not in reasons]
+    if not columns:
+        raise StraddledError(f"{path.name} has no numeric column to learn from. {' '.join(_unused(reasons))}")
+    used = [column.name for column in columns]
+    notes = [
+        f"{path.name}: {count:,} rows, {len(used):,} features: {listing(used, 15)}.",
+        *table.notes,
+        *_unused(reasons),
+    ]
+    notes += [column.stray_note for column in columns if column.strays]
+    if blanks := count * len(columns) - sum(column.numbers for column in columns):
+        notes.append(f"{blanks:,} blank or NaN values are imputed, and do not count towards any error.")
+    return Dataset(
+        path.name,
+        _assemble(columns, count),
+        tuple(features or used),
+        source=str(path.absolute()),
+        labels=_classes(pa.concat_arrays(labels), replace(reading, missing="")) if label else None,
+        label_name=label,
+        image_shape=table.image_shape if len(used) == len(names) - bool(table.label) else None,
+        missing=reading.missing_codes,
+        notes=tuple(notes),
+    )
+
+
+def _label(text: str, names: Sequence[str], required: bool) -> str | None:
+    if not required and text not in ("first", "last"):
+        return find_column(text, names)
+    found = columns_named(text, names)
+    if len(found) > 1:
+        raise StraddledError(f"--label takes one column, got {text!r}. Pass the others to --ignore.")
+    return found[0] if found else None
+
+
+def _unused(reasons: dict[str, str]) -> list[str]:
+    groups: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        if reason != "empty" or not name.startswith(UNNAMED):  # those are only trailing separators
+            groups.setdefault(reason, []).append(name)
+    remedy = dict.fromkeys(("a row counter", "an id", "a time"), " Pass --keep to use it.")
+    return [f"Not used ({reason}): {listing(names)}.{remedy.get(reason, '')}" for reason, names in groups.items()]
+
+
+def _assemble(columns: list[Column], count: int) -> np.ndarray:
+    """One array of rows. The chunks are released as they are copied."""
+    kind = np.result_type(*{chunk.dtype for column in columns for chunk in column.chunks})
+    rows, end = np.empty((count, len(columns)), kind), count
+    while columns[0].chunks:
+        block = np.array([column.chunks.pop() for column in columns]).T
+        rows[end - len(block) : end] = block
+        end -= len(block)
+    return rows
+
+
+def _classes(cells: pa.Array, reading: Reading) -> np.ndarray:
+    """Numbers if all the labels are, with NaN for blanks; otherwise text, with "" for blanks."""
+    values, strays = NumberReader(reading, [cells]).read("label", cells)
+    if not len(strays):
+        return values
+    return np.char.strip(cells.cast(pa.string()).fill_null("").to_numpy(zero_copy_only=False).astype(str))

@@ -1,0 +1,1 @@
+"""Users' files, read a block at a time into named columns."""

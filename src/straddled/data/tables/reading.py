@@ -1,0 +1,41 @@
+"""What a user can say about how to read a file."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ...core.errors import StraddledError, unknown
+from ...core.options import option, validate
+from ...models.columns import find_column
+
+
+@dataclass(frozen=True)
+class Reading:
+    label: str = option("", "A column of classes, which is not a feature; first and last work as names.")
+    ignore: str = option("", "Columns that are not features, separated by commas.")
+    keep: str = option("", "Columns that are features although they look like a counter, an id or a time.")
+    missing: str = option("", "Numbers that stand for a blank, such as -200.")
+    decimal: Literal["auto", "point", "comma"] = option("auto", "The decimal mark.")
+    header: Literal["auto", "yes", "no"] = option("auto", "Whether the table has a row of column names.")
+    sheet: str = option("", "Which sheet of a workbook, or array of an .npz file.")
+
+    def __post_init__(self) -> None:
+        validate(self)
+
+    @property
+    def missing_codes(self) -> tuple[float, ...]:
+        try:
+            return tuple(float(code) for code in self.missing.split(",") if code.strip())
+        except ValueError:
+            raise StraddledError(f"missing must be numbers separated by commas; got {self.missing!r}.") from None
+
+
+def columns_named(text: str, names: Sequence[str]) -> list[str]:
+    """The columns that an option names."""
+    ends = {"first": names[0], "last": names[-1]}
+    wanted = [text] if text and find_column(text, names) else next(csv.reader([text], skipinitialspace=True))
+    found = {name: find_column(name, names) or ends.get(name) for name in wanted}
+    if lacking := [name for name, column in found.items() if column is None]:
+        raise unknown("column", lacking[0], names)
+    return list(map(str, found.values()))

@@ -1,0 +1,1 @@
+"""One epoch loop over three engines."""

@@ -1,0 +1,41 @@
+"""Engines do one epoch's arithmetic. Batch order, history and stopping are the loop's."""
+
+from importlib import import_module
+from typing import Protocol
+
+import numpy as np
+
+from ...core.errors import StraddledError, require_extra
+from ...core.network import Network
+from ..recipe import Recipe
+
+
+class Engine(Protocol):
+    """Trains a copy of a network. Rows are float32; a blank is NaN, read as `fill` and left out of the loss."""
+
+    def __init__(self, network: Network, recipe: Recipe, fill: np.ndarray) -> None: ...
+
+    def epoch(self, rows: np.ndarray, order: np.ndarray, batch_size: int) -> float:
+        """Step through rows[order]. Returns the mean over rows of the loss before their batch's update."""
+
+    def loss(self, rows: np.ndarray) -> float: ...
+
+    def network(self) -> Network: ...
+
+
+def engine_name(recipe: Recipe) -> str:
+    """The fastest engine that can do the job, or the one asked for if it can."""
+    able = ("torch",) if recipe.device == "cuda" else ("native", "torch", "keras")
+    name = able[0] if recipe.engine == "auto" else recipe.engine
+    if name not in able:
+        raise StraddledError(f"The {name} engine runs on the CPU only. Use --engine torch with --device cuda.")
+    if name != "native":
+        require_extra(name)
+    if recipe.device == "cuda" and not import_module("torch").cuda.is_available():
+        raise StraddledError("--device cuda needs a GPU that PyTorch can use, and it sees none. Use --device cpu.")
+    return name
+
+
+def engine_class(recipe: Recipe) -> type[Engine]:
+    name = engine_name(recipe)
+    return getattr(import_module(f"{__name__}.{name}"), f"{name.title()}Engine")
