@@ -1,0 +1,120 @@
+"""A comparison: each initialiser, at each learning rate, on the same splits and batches."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..analysis.convergence import Convergence
+from ..core.errors import StraddledError
+from ..core.options import Option, as_texts, options_of
+from ..data.dataset import Dataset
+from ..data.loading import load
+from ..initializers.registry import describe, resolve_all
+from ..training.loop import Result
+from .executor import Done, Executor, Progress, usable_cores
+from .presets import recipe_for, rule_for
+from .summary import Entry, Summary, summarize
+from .tasks import Baselines, Training
+
+DEFAULT_INITIALIZERS = "paper,pca"
+DEFAULT_RUNS = 10
+
+
+@dataclass
+class Comparison:
+    """A plan, which gathers its results as it runs."""
+
+    data: Dataset
+    tasks: dict[str, list[Training]]  # by initialiser
+    rule: Convergence
+    target_loss: float | None = None
+    results: dict[Training, Result] = field(default_factory=dict)
+    baselines: dict[int, dict[str, float]] = field(default_factory=dict)  # by run
+
+    @classmethod
+    def plan(
+        cls,
+        data: Dataset,
+        initializers: str = DEFAULT_INITIALIZERS,
+        runs: int = DEFAULT_RUNS,
+        preset: str | None = None,
+        learning_rate: float | Sequence[float] = (),
+        target_loss: float | None = None,
+        **settings: Any,
+    ) -> "Comparison":
+        """`settings` are the fields of Recipe and of Convergence."""
+        Option("runs", int, DEFAULT_RUNS, at_least=1, at_most=10_000).check(runs)
+        if settings.get("patience"):
+            raise StraddledError("compare trains for a fixed number of epochs, so that curves line up. Drop patience.")
+        rule = {name: settings.pop(name) for name in options_of(Convergence) if name in settings}
+        starts = resolve_all(initializers)
+        recipe = recipe_for(data, starts[0], preset, **settings | {"patience": None})
+        rates = list(dict.fromkeys(np.atleast_1d(learning_rate).tolist())) or [recipe.learning_rate]
+        tasks = {
+            describe(start): [
+                Training(replace(recipe, initializer=start, learning_rate=rate), run, tuning=len(rates) > 1)
+                for rate in rates
+                for run in range(runs)
+            ]
+            for start in starts
+        }
+        comparison = cls(data, tasks, rule_for(data, recipe.epochs, preset, **rule), target_loss)
+        comparison.trainings[0].check(data)
+        return comparison
+
+    @property
+    def trainings(self) -> list[Training]:
+        return [task for tasks in self.tasks.values() for task in tasks]
+
+    @property
+    def settings(self) -> dict[str, str]:
+        trainings = self.trainings
+        return {
+            "initializers": ",".join(self.tasks),
+            "runs": str(trainings[-1].run + 1),
+            **as_texts(trainings[0].recipe),
+            "learning_rate": ",".join(dict.fromkeys(str(task.recipe.learning_rate) for task in trainings)),
+            **as_texts(self.rule),
+        }
+
+    def run(self, jobs: int | None = None) -> Iterator[Progress | Done]:
+        """Train everything, yielding each training's progress and result."""
+        trainings = self.trainings
+        with Executor(self.data, min(jobs or usable_cores(), len(trainings))) as executor:
+            for task in [*map(Baselines, {task.run: task for task in trainings}.values()), *trainings]:
+                executor.submit(task)
+            for event in executor.events():
+                if isinstance(event, Done) and isinstance(event.task, Baselines):
+                    self.baselines[event.task.beside.run] = event.value
+                    continue
+                if isinstance(event, Done):
+                    self.results[event.task] = event.value
+                yield event
+
+    def entry(self, name: str) -> Entry | None:
+        """An initialiser's runs at its best learning rate, once they have all ended."""
+        if any(task not in self.results for task in self.tasks[name]):
+            return None
+        by_rate: dict[float, list[Result]] = {}
+        for task in self.tasks[name]:
+            by_rate.setdefault(task.recipe.learning_rate, []).append(self.results[task])
+        entries = [Entry(name, results) for results in by_rate.values()]
+        return min(entries, key=lambda entry: (entry.diverged, entry.mean_at_end("tuning_loss")))
+
+    def summary(self) -> Summary:
+        entries = [entry for name in self.tasks if (entry := self.entry(name))]
+        baselines = [losses for _, losses in sorted(self.baselines.items())]
+        return summarize(entries, baselines, self.rule, self.target_loss)
+
+
+def compare(data: Any = "synthetic", jobs: int | None = None, **options: Any) -> Summary:
+    """Compare initialisers on a named data set, a file or an array, with no MLflow store.
+
+    The options are those of the command, as Python values: `initializers="straddled,pca", layers=(8, 2, 8)`.
+    """
+    comparison = Comparison.plan(data if isinstance(data, Dataset) else load(data), **options)
+    for _ in comparison.run(jobs):
+        pass
+    return comparison.summary()

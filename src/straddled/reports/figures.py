@@ -1,0 +1,108 @@
+"""Figures. They use no pyplot, so they need no display and leave no global state."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import cycle
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogFormatter
+
+from ..analysis.significance import half_interval
+from ..experiments.summary import Summary
+from ..training.loop import Result
+
+STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
+_PAIRED = matplotlib.colormaps["tab20"].colors
+COLOURS = [*_PAIRED[::2], *_PAIRED[1::2]]
+
+
+@contextmanager
+def figure(path: Path, width: float, height: float, layout: str = "constrained") -> Iterator[Figure]:
+    """A figure that is saved when the block ends. Users' text in it is never read as TeX."""
+    with matplotlib.rc_context(STYLE):
+        drawing = Figure((width, height), dpi=110, layout=layout)
+        yield drawing
+        drawing.savefig(path)
+
+
+class _PlainLog(LogFormatter):
+    """Labels the ticks that a log axis would, as ordinary decimals."""
+
+    def __call__(self, value: float, position: int | None = None) -> str:
+        return super().__call__(value, position) and f"{value:g}"
+
+
+def logarithmic(axis: matplotlib.axis.Axis) -> None:
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+    axis.set_major_formatter(FuncFormatter(lambda value, position: f"{value:g}"))
+    axis.set_minor_formatter(_PlainLog(minor_thresholds=(2, 0.5)))
+
+
+def loss_curves(summary: Summary, path: Path, title: str, against: str = "epoch") -> None:
+    """Mean validation loss with 95% bands, by epoch or by seconds. The right panel enlarges the endings."""
+    with figure(path, 11, 4.4) as drawing:
+        whole, close = drawing.subplots(1, 2)
+        for axes in (whole, close):
+            _draw_curves(axes, summary, against)
+        whole.set(title=title, ylabel="validation loss")
+        if (summary.table.final_loss > 0).any():
+            logarithmic(whole.yaxis)
+        finals = np.array([entry.finals.mean() for entry in summary.entries if entry.sound])
+        if len(finals):
+            # Around the median, where the curves are too crowded to tell apart on the left.
+            middle = np.sort(finals)[len(finals) // 2]
+            near = finals[np.abs(finals - middle) <= 0.5 * middle]
+            margin = max(np.ptp(near), 0.05 * middle, 1e-9)
+            close.set(title="closer up", ylim=(near.min() - 0.3 * margin, near.max() + 2 * margin))
+        if against == "seconds":
+            logarithmic(whole.xaxis)
+        drawing.legend(*whole.get_legend_handles_labels(), loc="outside right center")
+
+
+def _draw_curves(axes: Axes, summary: Summary, against: str) -> None:
+    for entry, colour in zip(summary.entries, cycle(COLOURS)):
+        if entry.sound:
+            losses, steps = entry.curves("val_loss"), entry.curves(against).mean(axis=0)
+            mean, half = losses.mean(axis=0), half_interval(losses)
+            axes.plot(steps, mean, color=colour, label=entry.name, linewidth=1.4, marker="." if len(mean) < 3 else "")
+            axes.fill_between(steps, mean - half, mean + half, color=colour, alpha=0.15, linewidth=0)
+            if pd.notna(at := summary.row(entry.name).converged_epoch):
+                axes.plot(steps[int(at)], mean[int(at)], "o", color=colour, markeredgecolor="white", zorder=5)
+    if summary.table.converged_epoch.notna().any():
+        axes.plot([], [], "o", color="0.4", label="converged")
+    for (name, level), dashes in zip(summary.baselines.items(), (":", "--"), strict=False):
+        axes.axhline(level, color="black", linestyle=dashes, linewidth=1, label=name)
+    axes.set_xlabel("epoch" if against == "epoch" else "seconds, the initializer's included")
+
+
+def matrices(result: Result, path: Path, title: str) -> None:
+    """Each kernel before and after training."""
+    depth = len(result.network.layers)
+    # A fixed layout, as this is drawn for every initialiser and solving for one takes longer than drawing.
+    with figure(path, 2.6 * depth, 5.2, layout="none") as drawing:
+        grid = drawing.subplots(2, depth, squeeze=False)
+        drawing.subplots_adjust(0.01, 0.01, 0.99, 0.87, wspace=0.06, hspace=0.16)
+        drawing.suptitle(f"{title}: inputs down, units across; red is positive")
+        for row, stage, network in zip(grid, ("initial", "final"), (result.initial, result.network), strict=True):
+            for axes, layer in zip(row, network.layers, strict=True):
+                reach = float(np.abs(layer.kernel).max()) or 1
+                axes.imshow(layer.kernel, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
+                axes.set_title("{} {} x {}, ±{:.2g}".format(stage, *layer.kernel.shape, reach), fontsize=9, y=1)
+                axes.set_axis_off()
+
+
+def reconstructions(rows: dict[str, np.ndarray], shape: tuple[int, ...], path: Path) -> None:
+    """A strip of images for each name."""
+    with figure(path, 9, 0.65 * len(rows) + 0.2) as drawing:
+        sheet = np.vstack([np.hstack(list(images.reshape(-1, *shape))) for images in rows.values()])
+        low, high = np.nanmin(sheet[: shape[0]]), np.nanmax(sheet[: shape[0]])
+        axes = drawing.subplots()
+        axes.imshow(np.clip((sheet - low) / (high - low or 1), 0, 1), cmap="gray_r")
+        axes.set_xticks([])
+        axes.set_yticks((np.arange(len(rows)) + 0.5) * shape[0], list(rows))
+        axes.spines[:].set_visible(False)

@@ -1,0 +1,73 @@
+"""A comparison as a table for people, and in plain words."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from ..core.errors import listing
+from ..experiments.summary import Summary
+
+
+def _p_value(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def readable(summary: Summary) -> pd.DataFrame:
+    """The table as text, without the columns that have nothing to say."""
+    table = summary.table
+
+    def shown(column: str, form: Callable[[Any], str] = "{:#.4g}".format) -> pd.Series:
+        return pd.Series(["" if pd.isna(value) else form(value) for value in table[column]])
+
+    half = (table.final_high - table.final_loss).map(lambda value: f" ± {value:.2g}" if value > 0 else "")
+    columns = {
+        "initializer": table.initializer,
+        "rate": shown("learning_rate", "{:g}".format) if summary.tuned else "",
+        "initial loss": shown("initial_loss"),
+        "converged at": shown("converged_epoch", str),
+        "with loss": shown("converged_loss"),
+        "final loss": shown("final_loss") + half,
+        "p": shown("p_value", _p_value),
+        "paired p": shown("paired_p_value", _p_value),
+        "seconds": shown("seconds", "{:.3g}".format),
+        "to target": shown("epochs_to_target", "{} epochs, ".format) + shown("seconds_to_target", "{:.3g} s".format),
+        "diverged": shown("diverged", lambda count: str(count or "")),
+    }
+    texts = pd.DataFrame(columns)
+    return texts.loc[:, (texts != "").any()]
+
+
+def as_latex(summary: Summary) -> str:
+    styled = readable(summary).style.hide().format(escape="latex").format_index(escape="latex", axis=1)
+    return str(styled.to_latex(hrules=True)).replace("±", r"$\pm$").replace("<", "$<$")
+
+
+def findings(summary: Summary) -> list[str]:
+    """What the table says, losses to the baselines included."""
+    best, finals = summary.best, summary.table.set_index("initializer").final_loss
+    lines = [
+        f"Lowest final loss: {best.name}, {finals[best.name]:.4g}." if best else "Every initializer had a run diverge."
+    ]
+    if diverged := [entry.name for entry in summary.entries if entry.diverged]:
+        lines.append(f"Diverged, and so not ranked: {listing(diverged)}. Try a lower --learning-rate.")
+    rivals = {"baseline:mean": "predicting the column means", "baseline:pca": "PCA of the same code width"}
+    for name, level in summary.baselines.items():
+        beaten = [entry.name for entry in summary.entries if finals[entry.name] >= level]
+        if len(beaten) == len(summary.entries):
+            lines.append(f"No network beats {rivals[name]} ({level:.4g}).")
+        elif beaten:
+            lines.append(f"These do not beat {rivals[name]} ({level:.4g}): {listing(beaten, 20)}.")
+    return lines
+
+
+def legend(summary: Summary) -> list[str]:
+    """How to read the table."""
+    rule, target = summary.rule, summary.table.target_loss.max()
+    return [
+        "Losses are on validation rows, averaged over runs; ± is the 95% interval.",
+        f"Converged: the mean curve stays within {rule.epsilon:g} for {rule.alpha} epochs; blank if it never does.",
+        f"p is Student's test against {summary.reference}; paired p pairs runs by split, with Holm's correction.",
+        f"The target is a loss of {target:.4g}. Seconds are for one run on one core, its initializer included.",
+        *(["Each rate is the best on tuning rows, which no run trains or reports on."] if summary.tuned else []),
+    ]

@@ -1,0 +1,71 @@
+"""Opening the store, wherever MLflow says it is."""
+
+import logging
+import os
+import shlex
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import mlflow
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import SQLAlchemyError
+
+from ..core.errors import StraddledError
+
+SQLITE = "sqlite:///"
+
+
+def local_database() -> Path | None:
+    uri = mlflow.get_tracking_uri()
+    return Path(uri.removeprefix(SQLITE).partition("?")[0]).absolute() if uri.startswith(SQLITE) else None
+
+
+def address() -> str:
+    """The store's URI, without any password in it."""
+    uri = str(mlflow.get_tracking_uri())
+    password = urlsplit(uri).password
+    return uri.replace(f":{password}@", ":***@") if password else uri
+
+
+@contextmanager
+def store_errors() -> Iterator[None]:
+    try:
+        yield
+    except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
+        cause = str(error).splitlines()[0].replace(mlflow.get_tracking_uri(), address())[:300]
+        raise StraddledError(
+            f"The MLflow store at {address()} failed: {cause} Check the store, or point MLFLOW_TRACKING_URI at another."
+        ) from error
+
+
+def open_store() -> MlflowClient:
+    logging.getLogger("mlflow").setLevel(logging.WARNING)
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")  # or a server prints two lines a run
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")  # the default takes minutes to give up
+    if (database := local_database()) and not database.exists():
+        _create(database.resolve())
+    return MlflowClient()
+
+
+def _create(database: Path) -> None:
+    """Build the database aside and link it into place: MLflow's own creation survives no race and no kill."""
+    database.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=database.parent, prefix=".creating-", ignore_cleanup_errors=True) as folder:
+        draft = Path(folder, database.name)
+        MlflowClient(f"{SQLITE}{draft}").search_experiments()
+        # Where another process won the race we use its database; without hard links MLflow creates one.
+        with suppress(OSError):
+            os.link(draft, database)
+
+
+def how_to_browse(experiment_id: str, run_id: str) -> str:
+    page = f"/#/experiments/{experiment_id}/runs/{run_id}"
+    if address().startswith("http"):
+        return f"Open {address().rstrip('/')}{page}"
+    uri = f"{SQLITE}{database}" if (database := local_database()) else address()
+    return f"To browse, run: mlflow ui --backend-store-uri {shlex.quote(uri)}\nThen open http://127.0.0.1:5000{page}"
