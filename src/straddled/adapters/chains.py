@@ -106,7 +106,7 @@ def _discover(
 
 def _identify(sums: np.ndarray, results: list[np.ndarray]) -> Activation | None:
     """The activation that best turns these sums into one of the results, if any does."""
-    errors = {}
+    errors: dict[Activation, float] = {}
     for result in (result.reshape(sums.shape) for result in results if result.size == sums.size):
         candidates = [Activation(name) for name in get_args(ActivationName)]
         if (sums < 0).any() and 0.001 < (leak := float(np.median(result[sums < 0] / sums[sums < 0]))) < 0.99:

@@ -19,6 +19,22 @@ class Activation:
     name: ActivationName
     leak: float = LEAK  # leaky_relu's slope below zero
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The lowest and highest values that it can approach."""
+        lowest = {"relu": 0, "softplus": 0, "sigmoid": 0, "tanh": -1, "elu": -1, "gelu": -0.17, "silu": -0.28}
+        return lowest.get(self.name, -np.inf), 1 if self.name in ("sigmoid", "tanh") else np.inf
+
+    def with_slope(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Values and derivatives: by formula for the usual outputs, where speed matters, else by differences."""
+        values = self(z)
+        if self.name == "sigmoid":
+            return values, values * (1 - values)
+        if self.name == "linear":
+            return values, np.ones_like(z)
+        precise = z.astype(float)
+        return values, ((self(precise + 1e-6) - self(precise - 1e-6)) / 2e-6).astype(z.dtype)
+
     def __call__(self, z: np.ndarray) -> np.ndarray:
         match self.name:
             case "relu":

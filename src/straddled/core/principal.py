@@ -18,7 +18,7 @@ def principal_axes(centred: np.ndarray, count: int, rng: np.random.Generator) ->
     if min(rows, columns) > max(EXACT_UP_TO, 2 * count):
         basis = rng.standard_normal((columns, count + count // 2 + OVERSAMPLING), dtype=np.float32)
         for _ in range(POWER_STEPS):
-            basis = np.linalg.qr(centred.T @ np.linalg.qr(centred @ basis)[0])[0]
+            basis = np.linalg.qr(centred.T @ (centred @ basis))[0]
         centred = centred @ basis
     # Double precision, because the Gram matrix squares the spread of the singular values.
     precise = centred.astype(float)

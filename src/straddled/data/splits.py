@@ -1,6 +1,6 @@
 """One run's rows: to train on, to choose by, and to report on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -56,3 +56,15 @@ def split(data: Dataset, scale: ScaleName, seed: int, run: int = 0, tuning: bool
         tuning=scaler.scale(data.rows, chooser) if tuning else None,
         labels=None if held.labels is None else held.labels[reported],
     )
+
+
+def set_aside(data: Dataset, seed: int) -> Dataset:
+    """The data with one fixed set of validation rows, for reporting on after the rest has been used to choose."""
+    if data.validation:
+        return data
+
+    def part(index: np.ndarray) -> Dataset:
+        return replace(data, rows=data.rows[index], labels=None if data.labels is None else data.labels[index])
+
+    rest, reported, _ = partition(data, seed, run=0, tuning=False)
+    return replace(part(rest), validation=part(reported))

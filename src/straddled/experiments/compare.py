@@ -83,7 +83,9 @@ class Comparison:
         """Train everything, yielding each training's progress and result."""
         trainings = self.trainings
         with Executor(self.data, min(jobs or usable_cores(), len(trainings))) as executor:
-            for task in [*map(Baselines, {task.run: task for task in trainings}.values()), *trainings]:
+            for task in {task.run: task for task in trainings}.values():
+                executor.submit(Baselines(task))
+            for task in trainings:
                 executor.submit(task)
             for event in executor.events():
                 if isinstance(event, Done) and isinstance(event.task, Baselines):

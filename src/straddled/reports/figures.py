@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
+from typing import Literal
 
 import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import FillBetweenPolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogFormatter
 
@@ -17,12 +19,11 @@ from ..experiments.summary import Summary
 from ..training.loop import Result
 
 STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
-_PAIRED = matplotlib.colormaps["tab20"].colors
-COLOURS = [*_PAIRED[::2], *_PAIRED[1::2]]
+COLOURS = [matplotlib.colormaps["tab20"](index) for index in (*range(0, 20, 2), *range(1, 20, 2))]
 
 
 @contextmanager
-def figure(path: Path, width: float, height: float, layout: str = "constrained") -> Iterator[Figure]:
+def figure(path: Path, width: float, height: float, layout: Literal["constrained", None] = "constrained") -> Iterator[Figure]:
     """A figure that is saved when the block ends. Users' text in it is never read as TeX."""
     with matplotlib.rc_context(STYLE):
         drawing = Figure((width, height), dpi=110, layout=layout)
@@ -37,8 +38,9 @@ class _PlainLog(LogFormatter):
         return super().__call__(value, position) and f"{value:g}"
 
 
-def logarithmic(axis: matplotlib.axis.Axis) -> None:
-    axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+def logarithmic(axes: Axes, name: Literal["x", "y"]) -> None:
+    axes.set(**{f"{name}scale": "log"})
+    axis = axes.xaxis if name == "x" else axes.yaxis
     axis.set_major_formatter(FuncFormatter(lambda value, position: f"{value:g}"))
     axis.set_minor_formatter(_PlainLog(minor_thresholds=(2, 0.5)))
 
@@ -51,7 +53,7 @@ def loss_curves(summary: Summary, path: Path, title: str, against: str = "epoch"
             _draw_curves(axes, summary, against)
         whole.set(title=title, ylabel="validation loss")
         if (summary.table.final_loss > 0).any():
-            logarithmic(whole.yaxis)
+            logarithmic(whole, "y")
         finals = np.array([entry.finals.mean() for entry in summary.entries if entry.sound])
         if len(finals):
             # Around the median, where the curves are too crowded to tell apart on the left.
@@ -60,7 +62,7 @@ def loss_curves(summary: Summary, path: Path, title: str, against: str = "epoch"
             margin = max(np.ptp(near), 0.05 * middle, 1e-9)
             close.set(title="closer up", ylim=(near.min() - 0.3 * margin, near.max() + 2 * margin))
         if against == "seconds":
-            logarithmic(whole.xaxis)
+            logarithmic(whole, "x")
         drawing.legend(*whole.get_legend_handles_labels(), loc="outside right center")
 
 
@@ -70,7 +72,8 @@ def _draw_curves(axes: Axes, summary: Summary, against: str) -> None:
             losses, steps = entry.curves("val_loss"), entry.curves(against).mean(axis=0)
             mean, half = losses.mean(axis=0), half_interval(losses)
             axes.plot(steps, mean, color=colour, label=entry.name, linewidth=1.4, marker="." if len(mean) < 3 else "")
-            axes.fill_between(steps, mean - half, mean + half, color=colour, alpha=0.15, linewidth=0)
+            band = FillBetweenPolyCollection("x", steps, mean - half, mean + half, color=colour, alpha=0.15, linewidth=0)
+            axes.add_collection(band, autolim=False)  # few runs give wide bands, which would flatten the curves
             if pd.notna(at := summary.row(entry.name).converged_epoch):
                 axes.plot(steps[int(at)], mean[int(at)], "o", color=colour, markeredgecolor="white", zorder=5)
     if summary.table.converged_epoch.notna().any():
@@ -84,7 +87,7 @@ def matrices(result: Result, path: Path, title: str) -> None:
     """Each kernel before and after training."""
     depth = len(result.network.layers)
     # A fixed layout, as this is drawn for every initialiser and solving for one takes longer than drawing.
-    with figure(path, 2.6 * depth, 5.2, layout="none") as drawing:
+    with figure(path, 2.6 * depth, 5.2, layout=None) as drawing:
         grid = drawing.subplots(2, depth, squeeze=False)
         drawing.subplots_adjust(0.01, 0.01, 0.99, 0.87, wspace=0.06, hspace=0.16)
         drawing.suptitle(f"{title}: inputs down, units across; red is positive")

@@ -137,7 +137,7 @@ def _fit(recipe: Recipe, split: Split, run: int, watch: Watcher) -> Result:
         recipe,
         run,
         "diverged" if ruined else status,
-        np.rec.fromrecords(history, names=Point._fields),
+        np.array(history, list(Point.__annotations__.items())).view(np.recarray),
         kept.epoch,
         initial,
         network,

@@ -58,7 +58,7 @@ def find_layout(rows: Sequence[Row], header: str, source: str) -> Layout:
     grid = [(row + [""] * width)[:width] for row in rows]
     numbers = np.array([list(map(is_number, row)) for row in grid])
     words = ~numbers & ~np.array([list(map(is_blank, row)) for row in grid])
-    body = numbers.any(axis=1) & [len(row) == width for row in rows]
+    body = numbers.any(axis=1) & np.array([len(row) == width for row in rows])
     body &= body.cumsum() > body.sum() // 2  # its later half, which is safely past any preamble
     numeric = numbers[body].sum(axis=0) > words[body].sum(axis=0)
     if not numeric.any():

@@ -1,0 +1,72 @@
+"""Fit the output layer to the last hidden layer."""
+
+import numpy as np
+
+from ...core.activations import Activation
+from ...core.network import Layer
+
+
+def row_weights(errors: np.ndarray) -> np.ndarray:
+    """Weights under which least squares lowers the mean of the rows' RMSE, so that outliers do not rule."""
+    sizes = np.sqrt(np.einsum("ij,ij->i", errors, errors))
+    weights = 1 / (sizes + 0.1 * sizes.mean() + 1e-12)
+    return weights / weights.mean()
+
+
+def fit_readout(
+    signal: np.ndarray,
+    carried: int,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    activation: Activation,
+    ridge: float,
+    steps: int,
+) -> Layer:
+    """Conjugate gradients for all output columns at once, each with a Gauss-Newton step length of its own.
+
+    The units' Gram matrix is the preconditioner, which makes the first step exact for a linear output.
+    The ridge spares the first `carried` units, so that such an output is at least as good as PCA.
+    """
+    count = len(signal)
+    mean, size = signal.mean(axis=0), signal.std(axis=0)
+    size[size <= 1e-6 * np.abs(mean)] = np.inf  # a constant unit gets no weight
+    units = np.hstack([(signal - mean) / size, np.ones((count, 1), np.float32)])
+    penalty = np.full((units.shape[1], 1), ridge, np.float32)
+    penalty[:carried], penalty[-1] = 1e-6, 0
+    inverse = np.linalg.inv((units.T * weights) @ units / count + np.diag(penalty[:, 0].astype(float))).astype("f")
+
+    bounded = np.isfinite(activation.limits).all()
+    solution = np.zeros((units.shape[1], targets.shape[1]), np.float32)
+    solution[-1] = targets.mean(axis=0)
+    if bounded:
+        grid = np.linspace(-7, 7, 281)
+        solution[-1] = np.interp(solution[-1], activation(grid), grid)
+    sums = units @ solution
+    direction = last_gradient = np.zeros_like(solution)
+    last_size = np.full(targets.shape[1], np.inf, np.float32)
+    for step in range(min(steps, 2) if activation.name == "linear" else steps):
+        outputs, slopes = activation.with_slope(sums)
+        errors = outputs - targets
+        weights = row_weights(errors) if step else weights
+        # The ridge follows each column's curvature, or it would swamp those that sit in a sigmoid's flat tails.
+        shrinkage = penalty * (weights @ np.square(slopes) / count)
+        gradient = (units.T * (weights / count)) @ (errors * slopes) + shrinkage * solution
+        scaled = inverse @ gradient
+        carry = np.maximum(_dot(scaled, gradient - last_gradient), 0) / last_size  # Polak and Ribiere's
+        direction = carry * direction - scaled
+        last_gradient, last_size = gradient, _dot(scaled, gradient) + 1e-30
+        change = units @ direction
+        curvature = weights @ np.square(slopes * change) / count + _dot(shrinkage * direction, direction)
+        length = -_dot(gradient, direction) / (curvature + 1e-30)
+        if bounded:  # the quadratic model holds only while the sums move by about 1
+            reach = 1 / (np.sqrt(_dot(change, change) / count) + 1e-20)
+            length = np.clip(length, -reach, reach)
+        solution += length * direction
+        sums += length * change
+    kernel = solution[:-1] / size[:, None]
+    return Layer.of(kernel, solution[-1] - mean @ kernel, activation)
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Column by column."""
+    return np.einsum("ij,ij->j", a, b)
