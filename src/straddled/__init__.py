@@ -3,16 +3,16 @@
 from importlib import import_module
 from typing import Any
 
-from .api import draw, initialize
+from .api import draw, export, initialize
 from .core.errors import StraddledError
 from .core.options import option
 from .initializers.conformance import check_initializer
 from .initializers.registry import names, register
 
-__all__ = ["StraddledError", "check_initializer", "draw", "initialize", "names", "option", "register"]
+__all__ = ["StraddledError", "check_initializer", "draw", "export", "initialize", "names", "option", "register"]
 
 # These load pandas or scikit-learn, which `import straddled` should not wait for.
-_ON_DEMAND = {"Autoencoder": ".estimator", "compare": ".experiments.compare"}
+_ON_DEMAND = {"Autoencoder": ".estimator", "compare": ".experiments.compare", "load": ".tracking.loading"}
 
 
 def __getattr__(name: str) -> Any:

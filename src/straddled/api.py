@@ -1,21 +1,25 @@
-"""The Python calls for initialising: one kernel, or a whole PyTorch or Keras model."""
+"""The Python calls that reach the frameworks: draw a kernel, initialise a model, export a trained one."""
 
 from collections.abc import Sequence
-from typing import Any
+from importlib import import_module
+from typing import Any, Literal
 
 import numpy as np
 
 from .adapters.chains import set_network
 from .adapters.kernels import set_kernels
 from .adapters.slots import Report
-from .core.errors import StraddledError
+from .core.errors import StraddledError, require_extra, unknown
 from .core.network import Architecture, Network
 from .core.seeds import stream
 from .core.shapes import KernelShape
 from .initializers.contracts import Initializer, Start, build_network, draw_kernels, needs_data
 from .initializers.registry import describe, resolve
+from .models.model import Model
 from .training.loop import train_briefly
 from .training.recipe import Recipe
+
+FRAMEWORKS = ("torch", "keras")
 
 
 def draw(name: str | Start, shape: Sequence[int], seed: int | None = None, **options: Any) -> np.ndarray:
@@ -57,6 +61,14 @@ def initialize(
         return build_network(start, architecture, rows, rng, train)
 
     return set_network(model, describe(start), examples, build)
+
+
+def export(model: Model, framework: Literal["torch", "keras"]) -> Any:
+    """A trained model as a `torch.nn.Module` or a Keras model, from rows to reconstructions in their own units."""
+    if framework not in FRAMEWORKS:
+        raise unknown("framework", framework, FRAMEWORKS)
+    require_extra(framework)
+    return import_module(f".adapters.{framework}", __package__).export(model)
 
 
 def _examples(data: Any) -> np.ndarray:

@@ -17,6 +17,7 @@ from ..core.seeds import stream
 from ..core.shapes import KernelShape
 from ..initializers.contracts import Start, draw_kernel
 from ..initializers.registry import describe, resolve
+from ..models.model import Model
 from .slots import Slot, Weight, swap_channels
 
 TRANSPOSED = (layers.Conv1DTranspose, layers.Conv2DTranspose, layers.Conv3DTranspose)
@@ -97,15 +98,31 @@ def trace(model: keras.Layer, layers: list[Any], rows: np.ndarray) -> tuple[list
     return calls, [_array(part) for part in outputs]
 
 
-def to_keras(network: Network) -> keras.Sequential:
+def to_keras(network: Network, name: str | None = None) -> keras.Sequential:
     """Dense layers with the network's weights. It saves and loads without this package."""
-    model = keras.Sequential([keras.Input((len(network.layers[0].kernel),))])
+    model = keras.Sequential([keras.Input((len(network.layers[0].kernel),))], name=name)
     for layer in network.layers:
-        name = layer.activation.name
-        activation = layers.LeakyReLU(layer.activation.leak) if name == "leaky_relu" else name
-        model.add(layers.Dense(len(layer.bias), activation, kernel_initializer="zeros"))
+        kind, leaky = layer.activation.name, layer.activation.name == "leaky_relu"
+        model.add(layers.Dense(len(layer.bias), None if leaky else kind, kernel_initializer="zeros"))
+        if leaky:  # by name it would have Keras's own slope
+            model.add(layers.LeakyReLU(layer.activation.leak))
     model.set_weights(list(network.arrays.values()))
     return model
+
+
+def export(model: Model) -> keras.Sequential:
+    """From rows to reconstructions in the table's own units, with the layers `encoder` and `decoder` in between."""
+    offset, spread = model.scaler.offset, model.scaler.spread
+    return keras.Sequential(
+        [
+            keras.Input((len(offset),)),
+            layers.Rescaling(1.0, (-offset).tolist()),  # on its own, or a large offset would cost precision
+            layers.Rescaling((1 / spread).tolist()),
+            to_keras(model.network.encoder, "encoder"),
+            to_keras(model.network.decoder, "decoder"),
+            layers.Rescaling(spread.tolist(), offset.tolist()),
+        ]
+    )
 
 
 def _array(tensor: Any) -> np.ndarray:

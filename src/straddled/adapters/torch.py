@@ -1,5 +1,6 @@
 """PyTorch modules."""
 
+from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,6 +12,7 @@ from torch import nn
 from ..core.errors import StraddledError
 from ..core.network import Network
 from ..core.shapes import KernelShape
+from ..models.model import Model
 from .slots import Slot, Weight, swap_channels
 
 CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d, nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d)
@@ -67,6 +69,30 @@ def to_torch(network: Network) -> nn.Sequential:
         linear.load_state_dict({"weight": torch.tensor(layer.kernel.T), "bias": torch.tensor(layer.bias)})
         module.extend([linear, ACTIVATIONS[layer.activation.name]()])
     return module
+
+
+class Affine(nn.Module):
+    """(rows - before) x factor + after, column by column."""
+
+    def __init__(self, before: np.ndarray | float, factor: np.ndarray, after: np.ndarray | float) -> None:
+        super().__init__()
+        for name, values in {"before": before, "factor": factor, "after": after}.items():
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        return (rows - self.before) * self.factor + self.after
+
+
+def export(model: Model) -> nn.Sequential:
+    """From rows to reconstructions in the table's own units, as `scale`, `encoder`, `decoder` and `unscale`."""
+    offset, spread = model.scaler.offset, model.scaler.spread
+    parts = {
+        "scale": Affine(offset, 1 / spread, 0.0),
+        "encoder": to_torch(model.network.encoder),
+        "decoder": to_torch(model.network.decoder),
+        "unscale": Affine(0.0, spread, offset),
+    }
+    return nn.Sequential(OrderedDict(parts))
 
 
 def _array(tensor: torch.Tensor) -> np.ndarray:

@@ -11,6 +11,9 @@ import click
 from ..core.errors import StraddledError
 from .compare import compare
 from .listing import list_initializers
+from .predict import predict
+from .register import register
+from .train import train
 
 
 class Commands(click.Group):
@@ -36,7 +39,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[list_initializers, compare],
+    commands=[list_initializers, compare, train, register, predict],
     # `mlflow run -P a_b=v` arrives as `--a_b v`.
     context_settings={"token_normalize_func": lambda token: token.replace("_", "-"), "max_content_width": 120},
 )

@@ -8,7 +8,8 @@ import click
 from ..analysis.convergence import Convergence
 from ..core.options import options_of
 from ..training.recipe import Recipe
-from .options import data_options, field_options, given, load_data, out_option, results_folder
+from .options import data_options, field_options, given, load_data
+from .output import out_option, progress_bar, results_folder
 
 if TYPE_CHECKING:
     from ..experiments.summary import Summary
@@ -48,17 +49,14 @@ def compare(learning_rate: str | None, jobs: int | None, out: Path | None, **tex
 
 def run_comparison(log: "ComparisonLog", jobs: int | None) -> "Summary":
     """Train with a progress bar, record, and print the table. What has finished is written out in any case."""
-    from tqdm import tqdm
-
     from ..experiments.executor import Progress
     from ..reports.comparison import write_report, write_tables
     from ..reports.tables import findings, legend, readable
 
     comparison = log.comparison
     left = {task: task.recipe.epochs for task in comparison.trainings}
-    layout = "{l_bar}{bar}| {n:,}/{total:,} epochs, {remaining} left"
     try:
-        with tqdm(total=sum(left.values()), bar_format=layout, smoothing=0.02, mininterval=0.5, leave=False) as bar:
+        with progress_bar(sum(left.values())) as bar:
             for event in comparison.run(jobs):
                 remaining = event.task.recipe.epochs - event.points[-1].epoch if isinstance(event, Progress) else 0
                 bar.update(left[event.task] - remaining)

@@ -1,15 +1,10 @@
 """Command-line options, made from the fields of dataclasses."""
 
-import shutil
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..core.errors import StraddledError
 from ..core.options import Option, options_of
 from ..data.tables.reading import Reading
 
@@ -67,25 +62,3 @@ def load_data(texts: dict[str, Any]) -> "Dataset":
     for note in data.notes + (data.validation.notes if data.validation else ()):
         click.echo(note)
     return data
-
-
-out_option = click.option(
-    "--out", type=click.Path(file_okay=False, path_type=Path), help="Also write the results here."
-)
-
-
-@contextmanager
-def results_folder(out: Path | None) -> Iterator[Path]:
-    """An empty folder for this command's files, which reach `out` even if the command then fails."""
-    if out:
-        out.mkdir(parents=True, exist_ok=True)
-        if (out / "model").exists() and not (out / "model" / "MLmodel").exists():
-            raise StraddledError(f"{out / 'model'} is not a saved model and would be replaced. Choose another --out.")
-    with tempfile.TemporaryDirectory(prefix=".straddled-", dir=out) as name:
-        try:
-            yield Path(name)
-        finally:
-            for path in Path(name).iterdir() if out else ():
-                if path.is_dir():
-                    shutil.rmtree(Path(name).with_name(path.name), ignore_errors=True)
-                path.replace(Path(name).with_name(path.name))

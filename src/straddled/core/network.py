@@ -88,8 +88,16 @@ class Network:
             rows = layer(rows)
         return rows
 
+    @property
+    def encoder(self) -> "Network":
+        return Network(self.layers[: self.architecture.encoder_depth])
+
+    @property
+    def decoder(self) -> "Network":
+        return Network(self.layers[self.architecture.encoder_depth :])
+
     def encode(self, rows: np.ndarray) -> np.ndarray:
-        return Network(self.layers[: self.architecture.encoder_depth])(rows)
+        return self.encoder(rows)
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
-        return Network(self.layers[self.architecture.encoder_depth :])(codes)
+        return self.decoder(codes)

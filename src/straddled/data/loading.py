@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from ..core.errors import StraddledError, listing, unknown
 from ..core.options import as_texts
-from ..models.columns import find_column, require_columns
+from ..models.columns import find_column
 from .dataset import Dataset, check_size
 from .named import NAMED
-from .tables.columns import Column
+from .tables.columns import Column, feature_names
 from .tables.files import empty_rows, open_table
 from .tables.layout import UNNAMED
 from .tables.numbers import NumberReader
@@ -36,21 +36,23 @@ def load(source: Any, validation: str | PathLike | None = None, reading: Reading
         raise unknown("data set or file", str(source), NAMED)
     if validation is None:
         return data
-    return replace(data, validation=read_file(Path(validation).expanduser(), reading, data.columns))
+    return replace(data, validation=read_file(Path(validation).expanduser(), reading, data.columns, need_label=False))
 
 
-def read_file(path: Path, reading: Reading = AS_FOUND, features: Sequence[str] | None = None) -> Dataset:
+def read_file(
+    path: Path, reading: Reading = AS_FOUND, features: Sequence[str] | None = None, need_label: bool = True
+) -> Dataset:
     """A table's numeric columns, or else exactly the given features."""
     first, table = open_table(path, reading)
     names = first.schema.names
-    label = _label(reading.label or table.label, names, required=features is None)
+    label = _label(reading.label or table.label, names, required=need_label)
     if features is None:
         reasons = dict.fromkeys(columns_named(reading.ignore, names), "ignored") | (
             {label: "the label"} if label else {}
         )
         columns = [Column(name) for name in names if name not in reasons]
     else:
-        reasons, columns = {}, [Column(name) for name in require_columns(features, names, path.name)]
+        reasons, columns = {}, [Column(name) for name in feature_names(features, names, path.name)]
 
     reader = NumberReader(reading, [first[column.name] for column in columns])
     labels, count = [], 0
@@ -58,9 +60,7 @@ def read_file(path: Path, reading: Reading = AS_FOUND, features: Sequence[str] |
         block = block.filter(~empty) if (empty := empty_rows(block)).any() else block
         check_size(path.name, count + len(block), len(columns))
         for column in columns if len(block) else []:
-            values, strays = reader.read(column.name, block[column.name])
-            column.count(block[column.name], values, strays, count)
-            column.store(values)
+            column.store(column.read(reader, block, count))
         labels += [block[label]] if label else []
         count += len(block)
 

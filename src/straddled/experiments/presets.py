@@ -8,6 +8,7 @@ from ..core.errors import unknown
 from ..core.options import option_named
 from ..data.dataset import Dataset
 from ..initializers.contracts import Start
+from ..initializers.registry import resolve
 from ..training.recipe import Recipe
 
 # Where the paper departs from its settings for the synthetic data, which are the classes' defaults.
@@ -28,10 +29,23 @@ def paper(data: Dataset, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def practical(data: Dataset, given: dict[str, Any]) -> dict[str, Any]:
-    return {"optimizer": "adam", "learning_rate": 0.001, "batch_size": 64, "epochs": 100, "output": "linear"}
+    rows, columns = data.rows.shape
+    code = max(min(columns // 3, 33), min(columns - 1, 2), 1)
+    unit_range = given.get("output") == "sigmoid" or given.get("loss") == "bce"
+    return {
+        "layers": (64, code, 64),
+        "scale": "minmax" if unit_range else "standard",
+        "output": "sigmoid" if unit_range else "linear",
+        "optimizer": "adam",
+        "learning_rate": 0.001,
+        "batch_size": min(max(rows // 200, 64), 512),
+        "epochs": 100,
+        "patience": 5,
+    }
 
 
 PRESETS = {"paper": paper, "practical": practical}
+STARTS = {"paper": "straddled", "practical": "pca"}
 
 
 def preset_name(data: Dataset, preset: str | None) -> str:
@@ -41,10 +55,11 @@ def preset_name(data: Dataset, preset: str | None) -> str:
     return preset or ("paper" if data.paper_scaler else "practical")
 
 
-def recipe_for(data: Dataset, start: Start, preset: str | None = None, **given: Any) -> Recipe:
+def recipe_for(data: Dataset, start: str | Start | None = None, preset: str | None = None, **given: Any) -> Recipe:
     for name in given:
         option_named(Recipe, name)
-    return Recipe(start, **PRESETS[preset_name(data, preset)](data, given) | given)
+    preset = preset_name(data, preset)
+    return Recipe(resolve(start or STARTS[preset]), **PRESETS[preset](data, given) | given)
 
 
 def rule_for(data: Dataset, epochs: int, preset: str | None = None, **given: Any) -> Convergence:

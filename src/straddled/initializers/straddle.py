@@ -1,5 +1,6 @@
 """The Straddled Matrix, with the paper's future work as options."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ Scaling = Literal["none", "fan_in", "even"]
 
 
 @register("straddled")
+@dataclass(frozen=True)
 class Straddled:
     """W[i, i mod outputs] = 1: every input feeds one unit (Marais, Hartstein and Cevora 2023).
 
@@ -45,3 +47,13 @@ class Straddled:
         power = {"none": 0, "fan_in": 0.5, "even": 1}[self.scaling]
         kernel = shape.at_centre(self.gain * matrix / np.maximum(matrix.sum(axis=0), 1) ** power)
         return kernel + rng.normal(0, self.noise, shape.axes) if self.noise else kernel
+
+
+@register("straddled_full")
+class StraddledFull:
+    """The best data-free straddling that we measured: repeated inputs, scaled by fan-in, with a little noise."""
+
+    def draw(self, shape: KernelShape, rng: np.random.Generator) -> np.ndarray:
+        # The noise is shared among a window's taps, so that it weighs the same as in a dense layer.
+        noise = 0.03 * (shape.inputs / shape.fan_in) ** 0.5
+        return Straddled(scaling="fan_in", noise=noise, repeat=True).draw(shape, rng)

@@ -23,7 +23,9 @@ COLOURS = [matplotlib.colormaps["tab20"](index) for index in (*range(0, 20, 2), 
 
 
 @contextmanager
-def figure(path: Path, width: float, height: float, layout: Literal["constrained", None] = "constrained") -> Iterator[Figure]:
+def figure(
+    path: Path, width: float, height: float, layout: Literal["constrained", None] = "constrained"
+) -> Iterator[Figure]:
     """A figure that is saved when the block ends. Users' text in it is never read as TeX."""
     with matplotlib.rc_context(STYLE):
         drawing = Figure((width, height), dpi=110, layout=layout)
@@ -72,7 +74,9 @@ def _draw_curves(axes: Axes, summary: Summary, against: str) -> None:
             losses, steps = entry.curves("val_loss"), entry.curves(against).mean(axis=0)
             mean, half = losses.mean(axis=0), half_interval(losses)
             axes.plot(steps, mean, color=colour, label=entry.name, linewidth=1.4, marker="." if len(mean) < 3 else "")
-            band = FillBetweenPolyCollection("x", steps, mean - half, mean + half, color=colour, alpha=0.15, linewidth=0)
+            band = FillBetweenPolyCollection(
+                "x", steps, mean - half, mean + half, color=colour, alpha=0.15, linewidth=0
+            )
             axes.add_collection(band, autolim=False)  # few runs give wide bands, which would flatten the curves
             if pd.notna(at := summary.row(entry.name).converged_epoch):
                 axes.plot(steps[int(at)], mean[int(at)], "o", color=colour, markeredgecolor="white", zorder=5)

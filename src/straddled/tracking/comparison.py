@@ -1,14 +1,17 @@
 """A comparison in MLflow: a parent, a run for each initialiser, and under that a run for each seed."""
 
+import tempfile
 from pathlib import Path
 
 from ..experiments.compare import Comparison
 from ..experiments.executor import Done, Progress
+from ..experiments.packaging import package, seen_rows
 from ..experiments.summary import Entry, Summary
 from ..experiments.tasks import Training
 from ..initializers.registry import describe
 from ..reports.comparison import file_name, write_matrices
 from ..reports.tables import findings, readable
+from .models import MODEL_TAG, log_pyfunc, save_pyfunc
 from .runs import STATUS_TAG, Runs
 from .training import TrainingLog
 
@@ -19,6 +22,7 @@ class ComparisonLog:
     def __init__(self, runs: Runs, parent: str, comparison: Comparison, folder: Path) -> None:
         self.runs, self.parent, self.comparison, self.folder = runs, parent, comparison, folder
         self.groups: dict[str, str] = {}  # run ids, by initialiser
+        self.models: dict[str, str] = {}  # logged models' ids, by initialiser
         self.logs: dict[Training, TrainingLog] = {}
         runs.settings(parent, comparison.settings)
         runs.data(parent, comparison.data)
@@ -44,6 +48,8 @@ class ComparisonLog:
         # Fenced, so that the UI shows it as written.
         text = "\n".join([readable(summary).to_string(index=False), "", *findings(summary)])
         self.runs.tag(self.parent, {"mlflow.note.content": f"```\n{text[:7900]}\n```"})
+        if summary.best:
+            self.runs.tag(self.parent, {MODEL_TAG: self.models[summary.best.name], "straddled.best": summary.best.name})
         self.runs.files(self.parent, self.folder)
 
     def _start(self, task: Training) -> TrainingLog:
@@ -65,4 +71,16 @@ class ComparisonLog:
             means = {f"mean_{key}": entry.curves(key).mean(axis=0) for key in ("train_loss", "val_loss")}
             self.runs.metrics(run_id, [(key, value, at) for key in means for at, value in enumerate(means[key])])
             self.runs.client.log_artifact(run_id, str(write_matrices(entry, self.folder)))
+        if not entry.diverged:
+            self._log_model(run_id, entry)
         self.runs.end(run_id, "FAILED" if entry.diverged else "FINISHED")
+
+    def _log_model(self, run_id: str, entry: Entry) -> None:
+        """That of the first run. Picking the best would only pick the kindest split."""
+        result, data = entry.results[0], self.comparison.data
+        self.runs.data(run_id, data)
+        with tempfile.TemporaryDirectory() as scratch:
+            save_pyfunc(package(result, Training.of(result).split(data), data), folder := Path(scratch, "model"))
+            self.models[entry.name] = log_pyfunc(
+                self.runs, run_id, file_name(entry.name), folder, seen_rows(result, data)
+            )

@@ -1,7 +1,9 @@
 """A tree of MLflow runs, none of which is left RUNNING."""
 
+import getpass
 import json
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -29,10 +31,10 @@ class Runs:
         if launched := os.environ.get("MLFLOW_RUN_ID"):
             self.parent, self.experiment_id = launched, client.get_run(launched).info.experiment_id
             self.open.append(launched)
-            self.tag(launched, {KIND_TAG: kind, FORMAT_TAG: FORMAT})
+            self.tag(launched, _stamps(kind))
             client.update_run(launched, name=name)
         else:
-            self.experiment_id = _experiment_id(client)
+            self.experiment_id = chosen_experiment(client)
             self.parent = self.start(None, kind, name)
 
     @property
@@ -40,7 +42,7 @@ class Runs:
         return how_to_browse(self.experiment_id, self.parent)
 
     def start(self, parent: str | None, kind: str, name: str) -> str:
-        tags = {KIND_TAG: kind, FORMAT_TAG: FORMAT} | ({"mlflow.parentRunId": parent} if parent else {})
+        tags = _stamps(kind) | ({"mlflow.parentRunId": parent} if parent else {})
         self.open.append(self.client.create_run(self.experiment_id, tags=tags, run_name=name).info.run_id)
         return self.open[-1]
 
@@ -66,7 +68,9 @@ class Runs:
         self.metrics(run_id, [(key, value, 0) for key, value in figures.items() if pd.notna(value)])
 
     def files(self, run_id: str, folder: Path) -> None:
-        self.client.log_artifacts(run_id, str(folder))
+        """The folder's own files. A model in it is logged apart, as MLflow keeps models outside runs."""
+        for path in filter(Path.is_file, sorted(folder.iterdir())):
+            self.client.log_artifact(run_id, str(path))
 
     def data(self, run_id: str, data: Dataset) -> None:
         """Which data a run used: its name, digest and size, and none of its values."""
@@ -93,7 +97,15 @@ def tracked(kind: str, name: str) -> Iterator[Runs]:
                 runs.end(run_id, status)
 
 
-def _experiment_id(client: MlflowClient) -> str:
+def _stamps(kind: str) -> dict[str, str]:
+    return {KIND_TAG: kind, FORMAT_TAG: FORMAT, "mlflow.user": user()}
+
+
+def user() -> str:
+    return re.sub(r"[\"']", "", getpass.getuser())
+
+
+def chosen_experiment(client: MlflowClient) -> str:
     """As MLflow's own calls choose it."""
     if not (name := os.environ.get("MLFLOW_EXPERIMENT_NAME")):
         return os.environ.get("MLFLOW_EXPERIMENT_ID", "0")

@@ -38,16 +38,23 @@ def store_errors() -> Iterator[None]:
         yield
     except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
         cause = str(error).splitlines()[0].replace(mlflow.get_tracking_uri(), address())[:300]
+        if getattr(error, "error_code", "") in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            raise StraddledError(f"{cause.rstrip('.')}. Check it in the store at {address()}.") from error
         raise StraddledError(
             f"The MLflow store at {address()} failed: {cause} Check the store, or point MLFLOW_TRACKING_URI at another."
         ) from error
 
 
-def open_store() -> MlflowClient:
+def open_store(create: bool = True) -> MlflowClient:
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")  # or a server prints two lines a run
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")  # the default takes minutes to give up
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     if (database := local_database()) and not database.exists():
+        if not create:
+            raise StraddledError(
+                f"There is no MLflow store at {database}. Run this where you trained, or set MLFLOW_TRACKING_URI."
+            )
         _create(database.resolve())
     return MlflowClient()
 

@@ -1,10 +1,15 @@
 """What a column holds, gathered block by block, and whether that makes it a feature."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+
+from ...models.columns import require_columns
+from ..dataset import numbered
+from .numbers import NumberReader
 
 ID_NAME = re.compile(
     r"(?i:(.*[\W_])?id|id[\W_].*|idx|index|row|key|#|unnamed(_|: )0|__index_level_0__)$|.*[a-z](Id|ID)$"
@@ -21,11 +26,13 @@ class Column:
     strays: int = 0
     first_stray: tuple[int, str] = (0, "")  # its row, from 1, and its text
 
-    def count(self, cells: pa.Array, values: np.ndarray, strays: np.ndarray, rows_before: int) -> None:
+    def read(self, reader: NumberReader, block: pa.RecordBatch, rows_before: int) -> np.ndarray:
+        values, strays = reader.read(self.name, cells := block[self.name])
         self.numbers += len(values) - int(np.isnan(values).sum())
         if len(strays) and not self.strays:
             self.first_stray = rows_before + int(strays[0]) + 1, str(cells[int(strays[0])].as_py())[:40]
         self.strays += len(strays)
+        return values
 
     def store(self, values: np.ndarray) -> None:
         """As float32, unless that would blur the differences between the values."""
@@ -60,3 +67,9 @@ class Column:
         if (steps == 1).mean() > 0.9 or (np.ptp(values) == len(values) - 1 == len(np.unique(values)) - 1):
             return "a row counter"
         return "an id" if ID_NAME.match(self.name) else None
+
+
+def feature_names(wanted: Sequence[str], names: Sequence[str], source: str) -> list[str]:
+    """A file's names for a model's columns. A file that has no names, and just that many columns, goes by position."""
+    by_position = tuple(names) == numbered(len(wanted)) and set(names) != set(wanted)
+    return list(names) if by_position else require_columns(wanted, names, source)

@@ -1,0 +1,35 @@
+"""`straddled predict`."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..core.errors import StraddledError
+from ..data.tables.reading import Reading
+from .options import field_options, given
+
+
+@click.command()
+@click.argument("model")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--out", type=click.Path(path_type=Path), help="A .csv, .tsv or .parquet file. Default: standard output.")
+@click.option("--quantile", type=float, help="The share of held-out rows left unflagged. Default: as trained.")
+@click.option("--reconstruct", type=bool, is_flag=False, flag_value=True, default=False, help="Add the reconstruction.")
+@field_options(Reading, without=("label", "ignore", "keep"))
+def predict(model: str, file: Path, out: Path | None, quantile: float | None, reconstruct: bool, **texts: Any) -> None:
+    """Score each row of FILE. MODEL is a folder or models:/NAME@champion."""
+    from ..data.tables.writing import write_file, write_stream
+    from ..experiments.prediction import predict_file
+    from ..tracking.loading import load
+
+    if out and out.exists() and file.exists() and out.samefile(file):
+        raise StraddledError(f"--out would overwrite the input, {file}. Choose another name.")
+    reading, note = Reading(**given(Reading, texts)), partial(click.echo, err=True)
+    blocks = predict_file(load(model), file.expanduser(), reading, quantile, reconstruct, note)
+    if out:
+        write_file(blocks, out)
+    else:
+        write_stream(blocks, sys.stdout.buffer)

@@ -1,0 +1,24 @@
+"""`straddled register`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..data.tables.reading import Reading
+from .options import field_options, given
+
+
+@click.command()
+@click.option("--name", required=True, help="The registered model's name.")
+@click.option("--run", "run_id", metavar="ID", help="Default: your latest comparison or training.")
+@click.option("--validation", type=click.Path(path_type=Path), help="Rows on which to contest the champion.")
+@field_options(Reading, without=("ignore", "keep"))
+def register(name: str, run_id: str | None, validation: Path | None, **texts: Any) -> None:
+    """Register a run's best model, as champion or challenger."""
+    from ..tracking import registry
+    from ..tracking.store import open_store, store_errors
+
+    reading = Reading(**given(Reading, texts))
+    with store_errors():
+        click.echo(registry.register(open_store(create=False), name, run_id, validation, reading))

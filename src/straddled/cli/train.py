@@ -1,0 +1,82 @@
+"""`straddled train`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..core.errors import StraddledError
+from ..data.tables.reading import Reading
+from ..models.model import DEFAULT_QUANTILE, check_quantile
+from ..training.recipe import Recipe
+from .options import data_options, field_options, given, load_data
+from .output import out_option, progress_bar, results_folder
+
+
+@click.command()
+@data_options
+@click.option("--initializer", help="Default: pca, or straddled under the paper's preset.")
+@field_options(Recipe)
+@click.option("--quantile", default=DEFAULT_QUANTILE, help="The share of held-out rows left unflagged. Default: 0.99.")
+@click.option("--register", "name", metavar="NAME", help="Register the model under this name.")
+@click.option(
+    "--jobs", type=click.IntRange(1), expose_value=False, help="One training uses one core, whatever this is."
+)
+@out_option
+def train(quantile: float, name: str | None, out: Path | None, **texts: Any) -> None:
+    """Train one autoencoder, and log it as a model that scores rows."""
+    from ..analysis.baselines import baselines
+    from ..experiments.packaging import package, seen_rows
+    from ..experiments.presets import recipe_for, rule_for
+    from ..experiments.summary import Entry, summarize
+    from ..experiments.tasks import Training
+    from ..initializers.registry import describe
+    from ..reports.comparison import file_name
+    from ..reports.training import write_training
+    from ..tracking import registry
+    from ..tracking.models import log_pyfunc, save_pyfunc
+    from ..tracking.runs import tracked
+    from ..tracking.training import TrainingLog
+    from ..training.loop import Point, fit
+
+    check_quantile(quantile)
+    if name is not None:
+        registry.check_name(name)
+    settings, data = given(Recipe, texts), load_data(texts)
+    recipe = recipe_for(data, texts["initializer"], texts["preset"], **settings)
+    task, start = Training(recipe, tuning=bool(recipe.patience)), describe(recipe.initializer)
+    task.check(data)
+    split, rule = task.split(data), rule_for(data, recipe.epochs, texts["preset"])
+
+    with results_folder(out) as folder, tracked("train", f"train {data.name}") as runs:
+        runs.settings(runs.parent, recipe.texts)
+        runs.data(runs.parent, data)
+        log = TrainingLog(runs, runs.parent)
+        with progress_bar(recipe.epochs) as bar:
+
+            def watch(point: Point) -> None:
+                bar.update(point.epoch - bar.n)
+                log.progress([point])
+
+            result = fit(recipe, split, watch=watch)
+        if result.status == "diverged":
+            log.result(result, rule)
+            raise StraddledError(f"Training diverged at --learning-rate {recipe.learning_rate:g}. Use a lower one.")
+
+        # Written before anything more is logged, so that a store's failure loses no model.
+        model = package(result, split, data, quantile)
+        save_pyfunc(model, folder / "model")
+        summary = summarize(
+            [Entry(start, [result])], [baselines(recipe.loss, split, model.network.architecture.code_width)], rule
+        )
+        measures, lines = write_training(summary, model, split, data, folder)
+        click.echo("\n".join(lines))
+        log.result(result, rule)
+        runs.figures(runs.parent, measures)
+        runs.files(runs.parent, folder)
+        model_id = log_pyfunc(runs, runs.parent, file_name(start), folder / "model", seen_rows(result, data))
+        click.echo(f"The model is models:/{model_id}" + (f", and is in {out / 'model'}" if out else ""))
+        if name is not None:
+            validation = data.validation and Path(data.validation.source)
+            click.echo(registry.register(runs.client, name, runs.parent, validation, Reading(**given(Reading, texts))))
+    click.echo(runs.directions)

@@ -1,0 +1,136 @@
+"""The autoencoder as a scikit-learn estimator."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixin
+from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .core.errors import StraddledError
+from .core.options import options_of
+from .data.dataset import Dataset, numbered
+from .experiments.packaging import package
+from .experiments.presets import recipe_for
+from .experiments.tasks import Training
+from .models.model import DEFAULT_QUANTILE, check_quantile
+from .models.outputs import predictions, rows_of
+from .training.loop import fit
+from .training.recipe import Recipe
+
+
+class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixin, BaseEstimator):
+    """Compresses rows and finds the odd ones.
+
+    The parameters are the options of `straddled train`, and None leaves one to the preset. Blanks are NaN.
+    Of a DataFrame the numeric columns are used, and are found again by name. A fifth of the rows is held
+    out, to stop the training and to set the threshold.
+
+    After fitting, `model_` is the model and `history_` the losses of each epoch.
+    """
+
+    def __init__(
+        self,
+        initializer: Any = None,
+        *,
+        layers: tuple[int, ...] | None = None,
+        activation: str | None = None,
+        output: str | None = None,
+        scale: str | None = None,
+        loss: str | None = None,
+        optimizer: str | None = None,
+        learning_rate: float | None = None,
+        batch_size: int | str | None = None,
+        epochs: int | None = None,
+        patience: int | str | None = None,
+        engine: str | None = None,
+        device: str | None = None,
+        preset: str = "practical",
+        quantile: float = DEFAULT_QUANTILE,
+        random_state: Any = 0,
+    ) -> None:
+        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if isinstance(X, pd.DataFrame):
+            X = X.select_dtypes("number", exclude="timedelta")
+            if X.columns.empty:
+                raise StraddledError("The DataFrame has no numeric column. Convert some with pd.to_numeric.")
+        rows = self._validated(X, reset=True, ensure_min_samples=2)
+        columns = tuple(map(str, X.columns)) if isinstance(X, pd.DataFrame) else numbered(rows.shape[1])
+        data = Dataset("X", rows, columns)
+        task = Training(self._recipe(data))
+        task.check(data)
+        check_quantile(self.quantile)
+        split = task.split(data)
+        result = fit(task.recipe, replace(split, tuning=split.validation))
+        if result.status == "diverged":
+            raise StraddledError(f"Training diverged at learning_rate={task.recipe.learning_rate}. Use a lower one.")
+        self.model_ = package(result, split, data, self.quantile)
+        self.history_ = pd.DataFrame(result.history).drop(columns="tuning_loss")
+        self._n_features_out = result.network.architecture.code_width
+        return self
+
+    @property
+    def offset_(self) -> float:
+        """The threshold on `score_samples`. It follows `quantile`, with no need to fit again."""
+        return -self.model_.threshold(self.quantile)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The codes."""
+        rows = self._rows(X)
+        return self.model_.assess(rows).codes
+
+    def inverse_transform(self, X: Any) -> np.ndarray:
+        """Reconstructions of the codes, in the data's own units."""
+        check_is_fitted(self)
+        codes = check_array(X, ensure_all_finite="allow-nan")
+        if codes.shape[1] != self._n_features_out:
+            raise StraddledError(f"A code has {self._n_features_out} values, got {codes.shape[1]}.")
+        return self.model_.decode(codes)
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Higher is more normal, as elsewhere in scikit-learn."""
+        rows = self._rows(X)
+        return -self.model_.assess(rows).score
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Negative for an outlier."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """-1 for an outlier, and otherwise 1."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """What `straddled predict` gives for each row: error, score, flag, worst column and code."""
+        rows = self._rows(X)
+        table = predictions(self.model_, rows, self.quantile)
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _recipe(self, data: Dataset) -> Recipe:
+        given = {
+            name: option.parse(value) if isinstance(value, str) else tuple(value) if isinstance(value, list) else value
+            for name, option in options_of(Recipe).items()
+            if (value := getattr(self, name, None)) is not None
+        }
+        seed = self.random_state
+        seed = seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31)
+        return recipe_for(data, self.initializer, self.preset, seed=seed, **given)
+
+    def _rows(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        named = hasattr(self, "feature_names_in_") or self.model_.columns != numbered(self.n_features_in_)
+        return rows_of(self.model_, X) if named and isinstance(X, pd.DataFrame) else self._validated(X, reset=False)
+
+    def _validated(self, X: Any, **checks: Any) -> np.ndarray:
+        return validate_data(
+            self, X, dtype=[np.float64, np.float32], order="C", ensure_all_finite="allow-nan", **checks
+        )

@@ -1,0 +1,65 @@
+"""A model on disk: model.json and arrays.npz, with no pickle."""
+
+import json
+import zipfile
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.activations import Activation
+from ..core.errors import StraddledError
+from ..core.network import Layer, Network
+from .model import Model
+from .scaler import Scaler
+from .scorer import Calibration, Prototypes, Residuals
+
+FORMAT = 1
+PARTS: dict[str, Any] = {"scaler": Scaler, "residuals": Residuals, "prototypes": Prototypes, "calibration": Calibration}
+WITHIN_MLFLOW_MODEL = Path("data", "autoencoder")
+
+
+def save(model: Model, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    description = {
+        "format": FORMAT,
+        "columns": model.columns,
+        "activations": [asdict(layer.activation) for layer in model.network.layers],
+        "quantile": model.quantile,
+        "missing": list(map(str, model.missing)),  # as text, since JSON has no infinity
+    }
+    (folder / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
+    arrays = {f"{part}.{name}": array for part in PARTS for name, array in vars(getattr(model, part)).items()}
+    np.savez(folder / "arrays.npz", allow_pickle=False, **arrays, **model.network.arrays)
+
+
+def load(folder: Path) -> Model:
+    try:
+        description = json.loads((folder / "model.json").read_text(encoding="utf-8"))
+        if description["format"] > FORMAT:
+            raise StraddledError(
+                f"This model has format {description['format']}, and this release reads up to {FORMAT}. Upgrade straddled."
+            )
+        with np.load(folder / "arrays.npz", allow_pickle=False) as arrays:
+            layers = tuple(
+                Layer(arrays[f"kernel_{index}"], arrays[f"bias_{index}"], Activation(**activation))
+                for index, activation in enumerate(description["activations"])
+            )
+            parts = {
+                part: cls(*(arrays[f"{part}.{field.name}"] for field in fields(cls))) for part, cls in PARTS.items()
+            }
+        return Model(
+            tuple(description["columns"]),
+            network=Network(layers),
+            quantile=description["quantile"],
+            missing=tuple(map(float, description["missing"])),
+            **parts,
+        )
+    except StraddledError:
+        raise
+    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        raise StraddledError(
+            f"{folder} holds no whole straddled model ({error}). Give the model/ folder that train wrote, "
+            "copy it again, or give models:/NAME@champion."
+        ) from error

@@ -1,0 +1,45 @@
+"""The files and words that one training leaves."""
+
+from pathlib import Path
+
+from ..analysis.anomalies import anomaly_class, detection
+from ..data.dataset import Dataset
+from ..data.splits import Split
+from ..experiments.summary import Summary
+from ..models.model import Model
+from . import figures, scores
+from .comparison import write_tables
+
+
+def write_training(
+    summary: Summary, model: Model, split: Split, data: Dataset, folder: Path
+) -> tuple[dict[str, float], list[str]]:
+    """Write the tables and figures. Returns the model's measures, and what to tell the user."""
+    result, name = summary.entries[0].results[0], summary.entries[0].name
+    widths = "-".join(map(str, model.network.architecture.widths))
+    mean, pca = summary.baselines.values()
+    measures = {"threshold": model.threshold(), "kept_epoch": result.kept_epoch}
+    lines = [
+        f"Trained {widths} from {name} for {len(result.history) - 1} epochs, and kept epoch {result.kept_epoch}.",
+        f"Validation loss {result.kept.val_loss:.4g}; PCA of the same width has {pca:.4g}, and column means {mean:.4g}.",
+        *(["The network does not beat PCA."] if result.kept.val_loss >= pca else []),
+        f"Scores above {model.threshold():.3g} are flagged: the top {100 * (1 - model.quantile):.3g}% of held-out rows.",
+    ]
+    figures.loss_curves(summary, folder / "curves.png", data.name)
+    if split.labels is not None:
+        found, label = model.assess_scaled(split.validation), str(data.label_name)
+        anomaly = anomaly_class((data.validation or data).labels)
+        if measured := detection(found.score, split.labels, anomaly):
+            measures |= measured
+            lines.append(
+                f"For {label} = {str(anomaly).removesuffix('.0')}: AUROC {measured['auroc']:.4f} and average "
+                f"precision {measured['average_precision']:.4f}, on {len(split.labels):,} validation rows."
+            )
+        else:
+            lines.append(f"No AUROC: that takes exactly two values of {label}, both among the validation rows.")
+        scores.score_histogram(found.score, split.labels, label, model.threshold(), folder / "scores.png")
+        scores.latent_space({"codes of the validation rows": found.codes}, split.labels, label, folder / "latent.png")
+    for key, value in measures.items():
+        summary.table.loc[0, key] = value
+    write_tables(summary, folder)
+    return measures, lines

@@ -1,0 +1,81 @@
+"""Our models as MLflow pyfunc models, which carry their own scoring code."""
+
+import hashlib
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import mlflow.pyfunc
+import numpy as np
+import pandas as pd
+from mlflow.entities import LoggedModelOutput
+from mlflow.models import Model as ModelFile
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import AnyType
+
+from ..models import storage
+from ..models.model import Model
+from ..models.outputs import predictions
+from .runs import Runs
+
+MODEL_TAG = "straddled.model"  # on a run: the id of the logged model that `register` takes from it
+SEEN_ROWS = "seen_rows.npy"
+BUNDLED = ("core", "models")
+
+
+def save_pyfunc(model: Model, folder: Path) -> None:
+    # The example is the columns' means, so that no row of the user's travels with the model.
+    example = pd.DataFrame([model.scaler.unscale(model.scaler.fill)], columns=model.columns)
+    kinds = {"is_anomaly": "boolean", "worst_column": "string"}
+    outputs = predictions(model, example.to_numpy(), reconstruct=True).columns
+    signature = ModelSignature(
+        Schema([ColSpec(AnyType(), name) for name in model.columns]),  # "double" would refuse integers
+        Schema([ColSpec(kinds.get(name, "double"), name) for name in outputs]),
+        ParamSchema(
+            [ParamSpec("quantile", "double", float(model.quantile)), ParamSpec("reconstruct", "boolean", True)]
+        ),
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        storage.save(model, data := Path(scratch, storage.WITHIN_MLFLOW_MODEL.name))
+        package = _bundle(Path(scratch))
+        mlflow.pyfunc.save_model(
+            str(folder),
+            loader_module=f"{package.name}.models.outputs",
+            data_path=str(data),
+            code_paths=[str(package)],
+            signature=signature,
+            input_example=example,
+            pip_requirements=[f"{name}=={version(name)}" for name in ("mlflow-skinny", "numpy", "pandas")],
+            metadata={"straddled_format": storage.FORMAT, "threshold": model.threshold()},
+        )
+
+
+def log_pyfunc(runs: Runs, run_id: str, name: str, folder: Path, seen: np.ndarray) -> str:
+    """Log a saved model as a run's output, and return its id."""
+    client = runs.client
+    logged = client.create_logged_model(runs.experiment_id, name, run_id, params=client.get_run(run_id).data.params)
+    description = ModelFile.load(folder)
+    description.run_id, description.model_id = run_id, logged.model_id
+    description.save(folder / "MLmodel")
+    client.log_model_artifacts(logged.model_id, str(folder))
+    client.finalize_logged_model(logged.model_id, "READY")
+    client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
+    with tempfile.TemporaryDirectory() as scratch:
+        np.save(Path(scratch, SEEN_ROWS), seen)
+        runs.files(run_id, Path(scratch))
+    runs.tag(run_id, {MODEL_TAG: logged.model_id})
+    return str(logged.model_id)
+
+
+def _bundle(scratch: Path) -> Path:
+    """A copy of the scoring source. Its name is its digest, so it shadows neither us nor another model's copy."""
+    root = Path(__file__).parents[1]
+    sources = {
+        path.relative_to(root): path.read_bytes() for part in BUNDLED for path in sorted(root.glob(f"{part}/*.py"))
+    }
+    package = scratch / f"straddled_{hashlib.sha256(b''.join(sources.values())).hexdigest()[:12]}"
+    for path, content in {Path("__init__.py"): b"", **sources}.items():
+        (package / path).parent.mkdir(parents=True, exist_ok=True)
+        (package / path).write_bytes(content)
+    return package
