@@ -36,7 +36,7 @@ def set_network(model: Any, name: str, data: np.ndarray | None, build: Callable[
         for slot, layer in zip(chain, network.layers, strict=True):
             _write(slot, layer)
         intended = network(rows.reshape(len(rows), -1))
-        # Loose enough for half precision, and for the exact form of GELU.
+        # Loose enough for half precision, and for the tanh form of GELU.
         if not any(_close(output, intended, 0.05) for output in _trace(adapter, model, slots, rows)[1]):
             raise StraddledError(
                 f"The model's output is not that of its dense layers in a chain: it has a skip connection, "

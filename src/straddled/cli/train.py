@@ -65,7 +65,7 @@ def train(quantile: float, name: str | None, out: Path | None, **texts: Any) -> 
 
         # Written before anything more is logged, so that a store's failure loses no model.
         model = package(result, split, data, quantile)
-        save_pyfunc(model, folder / "model")
+        save_pyfunc(model, folder / "model", data.positional)
         summary = summarize(
             [Entry(start, [result])], [baselines(recipe.loss, split, model.network.architecture.code_width)], rule
         )

@@ -7,6 +7,8 @@ import numpy as np
 
 ActivationName = Literal["relu", "leaky_relu", "elu", "gelu", "silu", "softplus", "tanh", "sigmoid", "linear"]
 LEAK = 0.01
+# NumPy has no error function. GELU is z sigmoid(z p(z^2)) within 1e-5, for the polynomial with these coefficients.
+GELU_POLYNOMIAL = (1.5956582, 0.072931752, -0.00024609348, -6.1879873e-05, 2.2796023e-06)
 
 
 def sigmoid(z: np.ndarray) -> np.ndarray:
@@ -43,8 +45,9 @@ class Activation:
                 return np.maximum(z, self.leak * z)
             case "elu":
                 return np.maximum(z, 0) + np.expm1(np.minimum(z, 0))
-            case "gelu":  # the tanh form, which needs no error function
-                return z * sigmoid(1.5957691216 * (z + 0.044715 * z * z * z))
+            case "gelu":
+                square, (a, b, c, d, e) = np.minimum(z * z, 100), GELU_POLYNOMIAL
+                return z * sigmoid(z * (a + square * (b + square * (c + square * (d + square * e)))))
             case "silu":
                 return z * sigmoid(z)
             case "softplus":

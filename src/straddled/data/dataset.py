@@ -25,6 +25,7 @@ class Dataset:
     image_shape: tuple[int, ...] | None = None
     paper_scaler: Scaler | None = None  # the paper scales its data sets as a whole, before any split
     missing: tuple[float, ...] = ()  # the codes that were read as blanks
+    headed: bool = False  # whether its file named the columns, or put others before them
     notes: tuple[str, ...] = ()  # how the file was read
     validation: "Dataset | None" = None  # rows to report on, in place of a random part
 
@@ -45,6 +46,11 @@ class Dataset:
         if rows.ndim != 2:
             raise StraddledError(f"Data must be rows by columns, got an array of shape {rows.shape}.")
         return cls(name, rows, numbered(rows.shape[1]))
+
+    @property
+    def positional(self) -> bool:
+        """Whether its columns are known by position alone, as an array's are."""
+        return not self.headed and self.columns == numbered(len(self.columns))
 
     @cached_property
     def usable(self) -> np.ndarray:

@@ -90,6 +90,7 @@ def read_file(
         label_name=label,
         image_shape=table.image_shape if len(used) == len(names) - bool(table.label) else None,
         missing=reading.missing_codes,
+        headed=names[0] != "0",
         notes=tuple(notes),
     )
 

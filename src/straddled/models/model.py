@@ -10,7 +10,7 @@ from ..core.losses import imputed, row_losses
 from ..core.network import Network, blocks
 from ..core.seeds import sample
 from .scaler import Scaler
-from .scorer import Calibration, Prototypes, Residuals
+from .scorer import Calibration, Ellipsoid, Prototypes
 
 DEFAULT_QUANTILE = 0.99
 FIT_ROWS, FIT_CELLS = 20_000, 8_000_000  # beyond these the scorer is fitted to a sample
@@ -31,7 +31,8 @@ class Model:
     columns: tuple[str, ...]
     scaler: Scaler
     network: Network
-    residuals: Residuals
+    residuals: Ellipsoid
+    inputs: Ellipsoid  # names the worst column: the network smears one bad cell over all the residuals
     prototypes: Prototypes
     calibration: Calibration
     quantile: float = DEFAULT_QUANTILE  # the share of held-out rows that are not flagged
@@ -44,8 +45,8 @@ class Model:
         """Fit the scorer to scaled training rows, and calibrate it on scaled rows that were not trained on."""
         rng, most = np.random.default_rng(0), min(FIT_ROWS, max(FIT_CELLS // len(columns), 500))
         rows, _, outputs = _complete(network, scaler.fill, sample(train, most, rng))
-        residuals, prototypes = Residuals.fit(rows - outputs, rng), Prototypes.fit(rows, rng)
-        model = cls(columns, scaler, network, residuals, prototypes, Calibration.fit(np.ones((1, 2))))
+        views = Ellipsoid.fit(rows - outputs, rng), Ellipsoid.fit(rows, rng), Prototypes.fit(rows, rng)
+        model = cls(columns, scaler, network, *views, Calibration.fit(np.ones((1, 2))))
         held_out = sample(held_out, FIT_ROWS, rng)
         distances = [model._measure(held_out[at])[0] for at in blocks(*held_out.shape)]
         return replace(model, calibration=Calibration.fit(np.concatenate(distances)))
@@ -84,13 +85,9 @@ class Model:
         blank = np.isnan(scaled)
         # In double precision, so that a row gives the same figures alone as in a batch.
         rows, codes, outputs = _complete(self.network, self.scaler.fill, scaled.astype(float))
-        broken, blame = self.residuals.distances(rows - outputs, blank)
-        gaps = np.square(self.prototypes.gaps(rows))
-        gaps[blank] = 0
-        distances = np.column_stack([broken, np.sqrt(gaps.sum(axis=1))])
-        typical = np.square(self.calibration.typical)
-        blame = blame / typical[0] + gaps / typical[1]
-        blame[blank] = -1
+        residuals, blame = rows - outputs, self.inputs.blame(rows)
+        residuals[blank], blame[blank] = 0, -1
+        distances = np.column_stack([self.residuals.distances(residuals), self.prototypes.distances(rows)])
         return distances, row_losses("rmse", outputs, scaled), blame.argmax(axis=1), codes
 
 

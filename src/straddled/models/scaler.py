@@ -27,7 +27,8 @@ class Scaler:
         for at in blocks(len(index), rows.shape[1]):
             block = rows[index[at]]
             low, high = np.fmin(low, np.fmin.reduce(block)), np.fmax(high, np.fmax.reduce(block))
-            # Welford's update, which does not cancel when the mean is far from zero.
+            # Welford's update, started within the data so that it does not cancel when the mean is far from zero.
+            mean = np.where(count > 0, mean, np.nan_to_num(low))
             blank, deviations = np.isnan(block), block - mean
             deviations[blank] = 0
             count += len(block) - blank.sum(axis=0)

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.principal import principal_axes
 
 MOST_AXES = 256
-SHRINKAGE = 0.1  # added to every eigenvalue of the residuals' correlation matrix
+SHRINKAGE = 0.1  # added to every eigenvalue of a correlation matrix
 MOST_PROTOTYPES = 256
 ROWS_PER_PROTOTYPE = 8
 FEWEST_MEMBERS = 3  # so that a lone outlier is no prototype, and no training row is stored as it is
@@ -19,8 +19,8 @@ KMEANS_STEPS = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Residuals:
-    """The Mahalanobis distance of residuals. Its matrix is diagonal plus low rank, which suits any width."""
+class Ellipsoid:
+    """A Mahalanobis distance. Its matrix is diagonal plus low rank, which suits any width."""
 
     mean: np.ndarray
     size: np.ndarray
@@ -28,23 +28,25 @@ class Residuals:
     discounts: np.ndarray  # how much less a step along each axis counts than one outside them all
 
     @classmethod
-    def fit(cls, residuals: np.ndarray, rng: np.random.Generator) -> "Residuals":
-        mean, variance = residuals.mean(axis=0), residuals.var(axis=0)
+    def fit(cls, points: np.ndarray, rng: np.random.Generator) -> "Ellipsoid":
+        mean, variance = points.mean(axis=0), points.var(axis=0)
         size = np.sqrt(variance + 0.01 * variance.mean() + 1e-10)  # a constant column must not divide by zero
-        standard = ((residuals - mean) / size).astype(np.float32)
-        axes, spread = principal_axes(standard, min(MOST_AXES, len(residuals) // 2), rng)
+        standard = ((points - mean) / size).astype(np.float32)
+        axes, spread = principal_axes(standard, min(MOST_AXES, len(points) // 2), rng)
         total = standard.var(axis=0).sum()
         floor = SHRINKAGE * total / len(mean) + 1e-10
         outside = max(total - np.square(spread).sum(), 0) / max(len(mean) - len(spread), 1)
         return cls(mean, size, axes, np.maximum(1 - (outside + floor) / (np.square(spread) + floor), 0))
 
-    def distances(self, residuals: np.ndarray, blank: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's distance, and for each cell how much of its square would go if that cell alone were mended."""
-        standard = (residuals - self.mean) / self.size
-        standard[blank] = 0
-        pull = standard - (standard @ self.axes * self.discounts) @ self.axes.T
-        squares = np.maximum(np.einsum("ij,ij->i", standard, pull), 0)
-        return np.sqrt(squares), np.square(pull) / (1 - np.square(self.axes) @ self.discounts)
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        standard = (points - self.mean) / self.size
+        return np.sqrt(np.maximum(_squares(standard) - np.square(standard @ self.axes) @ self.discounts, 0))
+
+    def blame(self, points: np.ndarray) -> np.ndarray:
+        """For each cell, how much of its row's squared distance would go if that cell alone were mended."""
+        standard = (points - self.mean) / self.size
+        standard -= standard @ self.axes @ (self.axes * self.discounts).T
+        return np.square(standard) / (1 - np.square(self.axes) @ self.discounts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,16 +71,19 @@ class Prototypes:
             centres = np.add.reduceat(points[order], np.cumsum(sizes) - sizes) / sizes[:, None].astype(np.float32)
         return cls(offset, span, centres[sizes >= min(FEWEST_MEMBERS, sizes.max())])
 
-    def gaps(self, rows: np.ndarray) -> np.ndarray:
-        """Each row less its nearest centre."""
+    def distances(self, rows: np.ndarray) -> np.ndarray:
         points = (rows - self.offset) / self.span
-        return points - self.centres[_excess(points, self.centres.astype(points.dtype)).argmin(axis=1)]
+        return np.sqrt(np.maximum(_excess(points, self.centres.astype(float)).min(axis=1) + _squares(points), 0))
+
+
+def _squares(points: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", points, points)
 
 
 def _excess(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Squared distances, less each point's own square, which does not change which centre is nearest."""
     excess = points @ (-2 * centres.T)
-    excess += np.einsum("ij,ij->i", centres, centres)
+    excess += _squares(centres)
     return excess
 
 

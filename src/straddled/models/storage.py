@@ -13,10 +13,16 @@ from ..core.errors import StraddledError
 from ..core.network import Layer, Network
 from .model import Model
 from .scaler import Scaler
-from .scorer import Calibration, Prototypes, Residuals
+from .scorer import Calibration, Ellipsoid, Prototypes
 
 FORMAT = 1
-PARTS: dict[str, Any] = {"scaler": Scaler, "residuals": Residuals, "prototypes": Prototypes, "calibration": Calibration}
+PARTS: dict[str, Any] = {
+    "scaler": Scaler,
+    "residuals": Ellipsoid,
+    "inputs": Ellipsoid,
+    "prototypes": Prototypes,
+    "calibration": Calibration,
+}
 WITHIN_MLFLOW_MODEL = Path("data", "autoencoder")
 
 
@@ -39,7 +45,8 @@ def load(folder: Path) -> Model:
         description = json.loads((folder / "model.json").read_text(encoding="utf-8"))
         if description["format"] > FORMAT:
             raise StraddledError(
-                f"This model has format {description['format']}, and this release reads up to {FORMAT}. Upgrade straddled."
+                f"This model has format {description['format']}, and this release reads up to {FORMAT}. "
+                "Upgrade straddled."
             )
         with np.load(folder / "arrays.npz", allow_pickle=False) as arrays:
             layers = tuple(

@@ -21,9 +21,9 @@ def write_training(
     measures = {"threshold": model.threshold(), "kept_epoch": result.kept_epoch}
     lines = [
         f"Trained {widths} from {name} for {len(result.history) - 1} epochs, and kept epoch {result.kept_epoch}.",
-        f"Validation loss {result.kept.val_loss:.4g}; PCA of the same width has {pca:.4g}, and column means {mean:.4g}.",
+        f"Validation loss: {result.kept.val_loss:.4g} (PCA of the same width: {pca:.4g}; column means: {mean:.4g}).",
         *(["The network does not beat PCA."] if result.kept.val_loss >= pca else []),
-        f"Scores above {model.threshold():.3g} are flagged: the top {100 * (1 - model.quantile):.3g}% of held-out rows.",
+        f"Scores above {model.threshold():.3g} are flagged, as are {100 * (1 - model.quantile):.3g}% of held-out rows.",
     ]
     figures.loss_curves(summary, folder / "curves.png", data.name)
     if split.labels is not None:

@@ -24,13 +24,15 @@ SEEN_ROWS = "seen_rows.npy"
 BUNDLED = ("core", "models")
 
 
-def save_pyfunc(model: Model, folder: Path) -> None:
+def save_pyfunc(model: Model, folder: Path, positional: bool) -> None:
+    """With `positional` the inputs have no names, which is the only way that MLflow lets a plain array in."""
     # The example is the columns' means, so that no row of the user's travels with the model.
     example = pd.DataFrame([model.scaler.unscale(model.scaler.fill)], columns=model.columns)
     kinds = {"is_anomaly": "boolean", "worst_column": "string"}
     outputs = predictions(model, example.to_numpy(), reconstruct=True).columns
     signature = ModelSignature(
-        Schema([ColSpec(AnyType(), name) for name in model.columns]),  # "double" would refuse integers
+        # Any type, because "double" would refuse integers.
+        Schema([ColSpec(AnyType(), None if positional else name) for name in model.columns]),
         Schema([ColSpec(kinds.get(name, "double"), name) for name in outputs]),
         ParamSchema(
             [ParamSpec("quantile", "double", float(model.quantile)), ParamSpec("reconstruct", "boolean", True)]

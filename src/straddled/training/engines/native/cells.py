@@ -4,7 +4,7 @@ from typing import get_args
 
 import numpy as np
 
-from ....core.activations import LEAK, ActivationName
+from ....core.activations import GELU_POLYNOMIAL, LEAK, ActivationName
 from ....core.losses import RMSE_FLOOR, LossName
 from ...recipe import ADAM_BETAS, ADAM_EPSILON, MOMENTUM
 from .jit import compiled
@@ -49,12 +49,16 @@ def activate(kind: int, values: np.ndarray, slopes: np.ndarray) -> None:
         for i in cells:
             z, curve = values[i], exp(values[i])
             values[i], slopes[i] = (z, ONE) if z > 0 else (curve - ONE, curve)
-    elif kind in (GELU, SILU):  # both are z sigmoid(a z + b z^3)
-        a, b = (f32(1.5957691216), f32(0.0713548163)) if kind == GELU else (ONE, ZERO)
+    elif kind == GELU:
+        a, b, c, d, e = GELU_POLYNOMIAL
         for i in cells:
-            z = values[i]
-            gate = sigmoid(z * (a + b * z * z))
-            values[i], slopes[i] = z * gate, gate + z * gate * (ONE - gate) * (a + f32(3) * b * z * z)
+            z, square = values[i], min(values[i] * values[i], f32(100))
+            gate = sigmoid(z * f32(a + square * (b + square * (c + square * (d + square * e)))))
+            values[i], slopes[i] = z * gate, gate + z * exp(-square / TWO) * f32((2 * np.pi) ** -0.5)
+    elif kind == SILU:
+        for i in cells:
+            z, gate = values[i], sigmoid(values[i])
+            values[i], slopes[i] = z * gate, gate + z * gate * (ONE - gate)
     elif kind == SOFTPLUS:
         for i in cells:
             z = values[i]

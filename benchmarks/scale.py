@@ -1,0 +1,54 @@
+"""Time and memory on long tables of 100 columns, through each interface, beside PyOD's scoring."""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+from measure import run
+from pyod.models.auto_encoder import AutoEncoder
+from tables import markdown
+
+import straddled
+
+COMMAND = [sys.executable, "-m", "straddled"]
+
+
+def timed(call, rows):
+    began = time.perf_counter()
+    call(rows)
+    return f"{time.perf_counter() - began:.1f} s"
+
+
+def measure(count, folder):
+    rng = np.random.default_rng(0)
+    rows = np.tanh(rng.standard_normal((count, 20), "f") @ rng.standard_normal((20, 100), "f") / 4)
+    rows += 0.05 * rng.standard_normal(rows.shape, "f")
+    np.save(folder / "rows.npy", rows)
+    pyarrow.csv.write_csv(pa.table({f"x{at}": column for at, column in enumerate(rows.T)}), folder / "rows.csv")
+    figures = {}
+    for source, target in (("rows.npy", "scores.parquet"), ("rows.csv", "scores.csv")):
+        for title, options in {
+            f"`train` on {source}": ["train", "--data", source, "--out", "o"],
+            f"`predict` {source} to {target}": ["predict", "o/model", source, "--out", target],
+        }.items():
+            figures[title] = "{:.1f} s, {:,.0f} MB".format(*run([*COMMAND, *options], folder))
+        epochs = pd.read_csv(folder / "o" / "curves.csv").epoch.max()
+        figures[f"`train` on {source}"] += f", {epochs} epochs"
+    # Scoring costs the same however long a model was trained, so PyOD's is fitted to a sample.
+    figures["scoring in Python"] = timed(straddled.load(folder / "o" / "model").assess, rows)
+    figures["PyOD's scoring in Python"] = timed(AutoEncoder(verbose=0).fit(rows[:1000]).decision_function, rows)
+    print(count, figures, file=sys.stderr, flush=True)
+    return figures
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        run([*COMMAND, "train", "--epochs", 1], name)  # creates the store and compiles the engine
+        counts = list(map(int, sys.argv[1:])) or [1000, 100_000, 1_000_000]
+        table = pd.DataFrame({f"{count:,} rows": measure(count, Path(name)) for count in counts})
+    print(markdown(table.reset_index(names="")))

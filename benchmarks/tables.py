@@ -1,0 +1,44 @@
+"""The real tables that the benchmarks use. docs/data.md says where each comes from."""
+
+import os
+from pathlib import Path
+
+from straddled.data.loading import load
+from straddled.data.tables.reading import Reading
+
+FOLDER = Path(os.environ.get("STRADDLED_DATA", "."))
+READINGS = {
+    "skab_anomaly-free.csv": Reading(),
+    "skab_valve1_0.csv": Reading(label="anomaly", ignore="changepoint"),
+    "winequality-white.csv": Reading(label="quality"),
+    "AirQualityUCI.csv": Reading(missing="-200"),
+    "ECG5000_TRAIN.txt": Reading(label="first"),
+    "secom_x_test.csv": Reading(label="y"),
+    "penguins_raw.csv": Reading(label="Species", ignore="Sample Number"),
+    "milk-powder.csv": Reading(label="labels"),
+}
+
+
+def table(name):
+    return load(FOLDER / "tables" / name, reading=READINGS[name])
+
+
+def anomaly_sets():
+    paths = sorted(FOLDER.glob("anomaly/*.npz"))
+    if not paths:
+        raise SystemExit("Set STRADDLED_DATA to a folder with anomaly/ and tables/, as docs/data.md describes.")
+    return list(map(load, paths))
+
+
+def real_tables():
+    return [*anomaly_sets(), *map(table, READINGS)]
+
+
+def layers_for(data):
+    """d-64-k-64-d, with k a third of the columns, from 2 to 33."""
+    return 64, min(max(len(data.columns) // 3, 2), 33), 64
+
+
+def markdown(frame):
+    lines = [list(frame.columns), ["---"] * frame.shape[1], *frame.to_numpy()]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)

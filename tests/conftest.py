@@ -1,0 +1,131 @@
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.request import urlopen
+
+os.environ |= {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+    "OMP_NUM_THREADS": "1",
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+}
+for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_EXPERIMENT_ID", "MLFLOW_RUN_ID"):
+    os.environ.pop(name, None)
+
+import numpy as np  # noqa: E402
+import pandas as pd  # noqa: E402
+import psutil  # noqa: E402
+import pytest  # noqa: E402
+from click.testing import CliRunner  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+from straddled.cli import main  # noqa: E402
+
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("needs ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sensors():
+    """Makes tables of six columns that follow two hidden causes."""
+
+    def make(count=600, seed=0):
+        rng = np.random.default_rng(seed)
+        a, b = rng.uniform(-1, 1, (2, count))
+        signals = {
+            "speed": 900 + 80 * a,
+            "flow": a + b,
+            "heat": 60 + 9 * b,
+            "load": a * b,
+            "hum": a - b,
+            "volts": b * b,
+        }
+        return pd.DataFrame({name: v + 0.02 * v.std() * rng.normal(size=count) for name, v in signals.items()}).round(4)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """The bytes of a new store, as creating one takes seconds."""
+    from mlflow import MlflowClient
+
+    path = tmp_path_factory.mktemp("store") / "mlflow.db"
+    subprocess.run([sys.executable, "-c", "import mlflow; mlflow.search_experiments()"], cwd=path.parent, check=True)
+    assert MlflowClient(f"sqlite:///{path}").search_experiments()
+    return path.read_bytes()
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch, empty_store):
+    """A client of a real store in the current folder, which is a new one."""
+    from mlflow import MlflowClient
+
+    (tmp_path / "mlflow.db").write_bytes(empty_store)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
+    return MlflowClient()
+
+
+@pytest.fixture
+def cli():
+    """Runs a command in this process. Returns what it printed; with `fails`, its one line of error."""
+
+    def run(line, *more, fails=False):
+        result = CliRunner().invoke(main, [*line.split(), *map(str, more)], catch_exceptions=False)
+        assert bool(result.exit_code) == fails, result.output
+        if not fails:
+            return result.output
+        error = result.stderr[result.stderr.index("Error: ") :].strip()
+        assert "\n" not in error
+        return error
+
+    return run
+
+
+@pytest.fixture
+def server(tmp_path):
+    """Starts a command that takes --host and --port, and gives its address once it answers."""
+
+    @contextmanager
+    def start(*command):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        address, log = f"http://127.0.0.1:{port}", tmp_path / "server.log"
+        with log.open("w") as file:
+            process = psutil.Popen([*command, "--host", "127.0.0.1", "--port", str(port)], stdout=file, stderr=file)
+        try:
+            for _ in range(400):
+                assert process.poll() is None, log.read_text()
+                try:
+                    urlopen(f"{address}/health", timeout=5).close()
+                    break
+                except OSError:
+                    time.sleep(0.25)
+            yield address
+        finally:
+            for each in [*process.children(recursive=True), process] if process.poll() is None else []:
+                each.kill()
+            process.wait()
+
+    return start

@@ -1,0 +1,96 @@
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from straddled import StraddledError
+from straddled.core.activations import ActivationName
+from straddled.core.losses import imputed, row_losses
+from straddled.core.network import Layer, Network
+from straddled.data.dataset import Dataset
+from straddled.data.named import synthetic
+from straddled.data.splits import split
+from straddled.initializers.registry import resolve
+from straddled.training.engines import engine_class, engine_name
+from straddled.training.loop import fit
+from straddled.training.recipe import Recipe
+
+ENGINES = ["native", "torch", "keras"]
+
+
+@pytest.fixture(scope="module")
+def rows():
+    """With blanks, and with more rows than the native engine's block."""
+    rng = np.random.default_rng(0)
+    values = rng.random((400, 3)) @ rng.random((3, 7))
+    values[rng.random(values.shape) < 0.05] = np.nan
+    return split(Dataset.of(values), "minmax", 0)
+
+
+# benchmarks/parity.py runs all 1,000 epochs on every engine.
+@pytest.mark.parametrize(("engine", "epochs"), [("native", 1000), ("torch", 100), ("keras", 20)])
+@pytest.mark.parametrize("name", ["straddled", "identity"])
+def test_curves_match_the_papers_own_code(shared, name, engine, epochs):
+    data = synthetic()
+    data = replace(data, rows=data.rows[:4000], validation=replace(data, rows=data.rows[4000:]))
+    reference = pd.read_csv(shared / "reference" / "synthetic_curves.csv").query("initializer == @name")[:epochs]
+    history = fit(Recipe(resolve(name), engine=engine, epochs=epochs), split(data, "minmax", 0)).history[1:]
+    for key in ("train_loss", "val_loss"):
+        np.testing.assert_allclose(history[key], reference[key], atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"optimizer": "adam", "learning_rate": 0.003, "batch_size": 24},
+        {"optimizer": "momentum", "batch_size": 300, "loss": "bce", "activation": "leaky_relu"},
+        {"batch_size": 50, "loss": "mse", "activation": "gelu", "output": "linear"},
+        {"batch_size": 50, "loss": "mse", "initializer": resolve("pca")},
+    ],
+)
+def test_engines_give_the_same_curve_and_weights(rows, settings):
+    recipe = replace(Recipe(resolve("glorot_uniform"), (9, 2, 5), epochs=5), **settings)
+    native, *others = (fit(replace(recipe, engine=engine), rows) for engine in ENGINES)
+    assert native.history.val_loss[-1] != native.history.val_loss[0]
+    for other in others:
+        for key in ("train_loss", "val_loss"):
+            np.testing.assert_allclose(other.history[key], native.history[key], atol=1e-5)
+        for name, array in native.network.arrays.items():
+            np.testing.assert_allclose(other.network.arrays[name], array, atol=1e-4)
+
+
+@pytest.mark.parametrize("engine", ["native", "torch"])
+@pytest.mark.parametrize("activation", get_args(ActivationName))
+@pytest.mark.parametrize(("loss", "output"), [("rmse", "sigmoid"), ("mse", "linear"), ("bce", "sigmoid")])
+def test_gradients_pass_finite_differences(rows, engine, activation, loss, output):
+    recipe = Recipe(resolve("he_normal"), (4, 3), activation, output, loss=loss, learning_rate=1.0, engine=engine)
+    start = fit(replace(recipe, epochs=1, learning_rate=0.01), rows).network  # its biases are off ReLU's corner
+    trainer = engine_class(recipe)(start, recipe, rows.scaler.fill)
+    trainer.epoch(rows.train, np.arange(len(rows.train)), len(rows.train))
+    precise = Network(tuple(Layer(x.kernel.astype(float), x.bias.astype(float), x.activation) for x in start.layers))
+
+    def loss_with(array, index, shift):
+        array[index] += shift
+        value = row_losses(loss, precise(imputed(rows.train, rows.scaler.fill)), rows.train).mean()
+        array[index] -= shift
+        return value
+
+    for name, array in precise.arrays.items():
+        slopes = [(loss_with(array, i, 1e-7) - loss_with(array, i, -1e-7)) / 2e-7 for i in np.ndindex(array.shape)]
+        np.testing.assert_allclose((array - trainer.network().arrays[name]).ravel(), slopes, atol=2e-5)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_an_exact_row_has_a_finite_gradient(engine):
+    rows = split(Dataset.of(np.random.default_rng(0).random((20, 4))), "none", 0)
+    result = fit(Recipe(resolve("identity"), (4,), output="linear", epochs=2, engine=engine), rows)
+    assert result.status == "finished"
+    assert result.history.val_loss.max() < 1e-6
+
+
+def test_an_engine_that_lacks_the_device_names_the_one_that_has_it():
+    assert engine_name(Recipe(resolve("straddled"))) == "native"
+    with pytest.raises(StraddledError, match="--engine torch"):
+        engine_name(Recipe(resolve("straddled"), engine="native", device="cuda"))
