@@ -27,8 +27,8 @@ the data in [data](data.md#data-used-by-the-benchmarks).
 
 Every network is d-64-k-64-d with ReLU and a sigmoid output, where k is a third of the columns, from 2 to 33. Each is
 trained for 100 epochs with Adam at 0.001 and batches of 64, from 5 seeds (MNIST: batches of 256, 3 seeds). The loss is
-the mean RMSE of min-max scaled rows, averaged over seeds. It is measured on one fixed fifth of each data set, which took
-no part in designing `pca` or `straddled_full`.
+the mean RMSE of min-max scaled rows, averaged over seeds. It is measured on one fixed fifth of each data set, which
+took no part in designing `pca` or `straddled_full`.
 
 {findings}
 

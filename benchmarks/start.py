@@ -36,7 +36,8 @@ def on_table(data):
             [fit(Recipe(start, layers, batch_size=batch_size, epochs=100), rows, run) for run in range(SEEDS)]
             for start in (PCA_START, GLOROT)
         )
-        row[f"SGD / Glorot, {title}"] = max(a.kept.val_loss / b.kept.val_loss for a, b in zip(ours, theirs, strict=True))
+        ratios = [a.kept.val_loss / b.kept.val_loss for a, b in zip(ours, theirs, strict=True)]
+        row[f"SGD / Glorot, {title}"] = max(ratios)
         row["diverged"] = row.pop("diverged", 0) + sum(result.status == "diverged" for result in ours)
     return row
 

@@ -51,7 +51,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         quantile: float = DEFAULT_QUANTILE,
         random_state: Any = 0,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: Any, y: Any = None) -> Self:
         if isinstance(X, pd.DataFrame):
@@ -65,7 +65,8 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         task.check(data)
         check_quantile(self.quantile)
         split = task.split(data)
-        result = fit(task.recipe, replace(split, tuning=split.validation))
+        split = replace(split, tuning=split.validation)  # nothing is reported, so one held-out part serves
+        result = fit(task.recipe, split)
         if result.status == "diverged":
             raise StraddledError(f"Training diverged at learning_rate={task.recipe.learning_rate}. Use a lower one.")
         self.model_ = package(result, split, data, self.quantile)

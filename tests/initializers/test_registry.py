@@ -56,7 +56,8 @@ def test_a_taken_name_is_refused(scratch_registry):
 
 def test_entry_points_are_found_and_a_broken_one_harms_no_other(tmp_path):
     (tmp_path / "theirs.py").write_text(
-        "import numpy\nclass Sevens:\n    'All sevens.'\n    def draw(self, shape, rng): return numpy.full(shape.axes, 7)"
+        "import numpy\nclass Sevens:\n    'All sevens.'\n"
+        "    def draw(self, shape, rng): return numpy.full(shape.axes, 7)"
     )
     (info := tmp_path / "theirs-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: theirs\nVersion: 1\n")

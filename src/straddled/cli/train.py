@@ -77,6 +77,6 @@ def train(quantile: float, name: str | None, out: Path | None, **texts: Any) -> 
         model_id = log_pyfunc(runs, runs.parent, file_name(start), folder / "model", seen_rows(result, data))
         click.echo(f"The model is models:/{model_id}" + (f", and is in {out / 'model'}" if out else ""))
         if name is not None:
-            validation = data.validation and Path(data.validation.source)
+            validation = Path(data.validation.source) if data.validation else None
             click.echo(registry.register(runs.client, name, runs.parent, validation, Reading(**given(Reading, texts))))
     click.echo(runs.directions)

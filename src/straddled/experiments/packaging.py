@@ -14,9 +14,10 @@ from ..training.loop import Result
 
 def package(result: Result, split: Split, data: Dataset, quantile: float = DEFAULT_QUANTILE) -> Model:
     # A validation file is often rich in anomalies, which would raise the threshold, so it is the last resort.
-    held_out = [] if split.tuning is None else [split.tuning]
-    held_out += [] if held_out and data.validation else [split.validation]
-    model = Model.fit(data.columns, split.scaler, result.network, split.train, np.concatenate(held_out))
+    held_out = split.validation
+    if split.tuning is not None and split.tuning is not held_out:
+        held_out = split.tuning if data.validation else np.concatenate([split.tuning, held_out])
+    model = Model.fit(data.columns, split.scaler, result.network, split.train, held_out, split.tuning)
     return replace(model, quantile=quantile, missing=data.missing)
 
 
@@ -25,7 +26,7 @@ def fingerprints(rows: np.ndarray, columns: Sequence[str]) -> np.ndarray:
     factors = np.empty(len(columns), np.uint64)
     factors[np.argsort(columns)] = np.random.PCG64(0).random_raw(len(columns)) | 1
     hashes = [
-        np.nan_to_num(rows[at].astype(np.float32) + 0, nan=np.finfo("f").min).view(np.uint32) @ factors
+        np.nan_to_num(rows[at].astype(np.float32) + 0, nan=-3e38).view(np.uint32) @ factors
         for at in blocks(*rows.shape)
     ]
     return np.concatenate(hashes)

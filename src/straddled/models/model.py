@@ -40,16 +40,29 @@ class Model:
 
     @classmethod
     def fit(
-        cls, columns: tuple[str, ...], scaler: Scaler, network: Network, train: np.ndarray, held_out: np.ndarray
+        cls,
+        columns: tuple[str, ...],
+        scaler: Scaler,
+        network: Network,
+        train: np.ndarray,
+        held_out: np.ndarray,
+        spare: np.ndarray | None,
     ) -> "Model":
-        """Fit the scorer to scaled training rows, and calibrate it on scaled rows that were not trained on."""
+        """Fit the scorer to scaled training rows, and calibrate it on scaled rows that were not trained on.
+
+        `spare` is those held-out rows that nothing is reported on. Once they have served, they add to the prototypes.
+        """
         rng, most = np.random.default_rng(0), min(FIT_ROWS, max(FIT_CELLS // len(columns), 500))
         rows, _, outputs = _complete(network, scaler.fill, sample(train, most, rng))
         views = Ellipsoid.fit(rows - outputs, rng), Ellipsoid.fit(rows, rng), Prototypes.fit(rows, rng)
         model = cls(columns, scaler, network, *views, Calibration.fit(np.ones((1, 2))))
         held_out = sample(held_out, FIT_ROWS, rng)
         distances = [model._measure(held_out[at])[0] for at in blocks(*held_out.shape)]
-        return replace(model, calibration=Calibration.fit(np.concatenate(distances)))
+        model = replace(model, calibration=Calibration.fit(np.concatenate(distances)))
+        if spare is None or len(train) >= most:
+            return model
+        rows = np.concatenate([rows, _complete(network, scaler.fill, spare)[0]])
+        return replace(model, prototypes=Prototypes.fit(rows, rng))
 
     def threshold(self, quantile: float | None = None) -> float:
         """The score above which a row is flagged."""
@@ -78,7 +91,7 @@ class Model:
             raise StraddledError(f"The model takes rows of {len(self.columns)} values, got the shape {rows.shape}.")
         if self.missing:
             # In float32, so that a code such as -999.9 matches however the rows were stored.
-            rows = np.where(np.isin(rows.astype(np.float32), np.float32(self.missing)), np.nan, rows)
+            rows = np.where(np.isin(rows.astype(np.float32), np.array(self.missing, np.float32)), np.nan, rows)
         return self.scaler.scale(rows)
 
     def _measure(self, scaled: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -50,4 +50,4 @@ def _scatter(axes: Axes, codes: np.ndarray, labels: np.ndarray) -> None:
     points = centred @ principal_axes(centred, 2, np.random.default_rng(0))[0]
     points = np.pad(points, ((0, 0), (0, 2 - points.shape[1])))
     for name, mask in _groups(labels).items():
-        axes.scatter(*points[mask].T, s=8, alpha=0.7, linewidths=0, label=name)
+        axes.scatter(points[mask, 0], points[mask, 1], s=8, alpha=0.7, linewidths=0, label=name)

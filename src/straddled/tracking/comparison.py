@@ -80,7 +80,8 @@ class ComparisonLog:
         result, data = entry.results[0], self.comparison.data
         self.runs.data(run_id, data)
         with tempfile.TemporaryDirectory() as scratch:
-            save_pyfunc(package(result, Training.of(result).split(data), data), folder := Path(scratch, "model"), data.positional)
+            model = package(result, Training.of(result).split(data), data)
+            save_pyfunc(model, folder := Path(scratch, "model"), data.positional)
             self.models[entry.name] = log_pyfunc(
                 self.runs, run_id, file_name(entry.name), folder, seen_rows(result, data)
             )

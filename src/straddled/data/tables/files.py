@@ -115,7 +115,8 @@ def _workbook(path: Path, reading: Reading) -> tuple[list[str], Iterator[pa.Reco
     def as_text(cell: object) -> str:
         return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
-    sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in ([reading.sheet] if reading.sheet else book.sheet_names)}
+    names = [reading.sheet] if reading.sheet else book.sheet_names
+    sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     heads = {
         name: [list(map(as_text, row)) for row in sheet.to_python(nrows=HEAD_ROWS)] for name, sheet in sheets.items()
     }

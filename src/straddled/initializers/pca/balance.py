@@ -22,7 +22,7 @@ def balanced(network: Network, rows: np.ndarray, rng: np.random.Generator) -> Ne
         rows, slope = layer.activation.with_slope(rows @ layer.kernel + layer.bias)
         slopes.append(slope)
     # Random signals sent back from the output measure each unit's effect on it.
-    effects, signal = [], rng.standard_normal(rows.shape, np.float32)
+    effects, signal = list[np.ndarray](), rng.standard_normal(rows.shape, np.float32)
     for layer, slope in zip(layers[::-1], slopes[::-1], strict=True):
         signal = signal * slope
         effect = np.square(signal, dtype=float).mean(axis=0)
