@@ -24,6 +24,7 @@ dependencies:
       - python-calamine==0.12.0
       - scikit-learn==1.9.1
       - scipy==1.17.1
+      - sqlalchemy==2.1.10
       - tensorflow==2.22.1
       - threadpoolctl==3.8.0
       - torch==2.13.0

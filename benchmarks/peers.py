@@ -12,27 +12,32 @@ from itertools import pairwise
 import numpy as np
 
 
-def torch_epochs(train, validation, batch, epochs):
-    import torch
+def torch_model(columns):
     from torch import nn
 
-    train, validation = torch.tensor(train), torch.tensor(validation)
-    widths = [train.shape[1], 64, 33, 64, train.shape[1]]
-    model = nn.Sequential(*[part for pair in pairwise(widths) for part in (nn.Linear(*pair), nn.ReLU(inplace=True))])
-    model[-1] = nn.Sigmoid()
+    pairs = pairwise([columns, 64, 33, 64, columns])
+    return nn.Sequential(
+        *[part for pair in pairs for part in (nn.Linear(*pair), nn.ReLU(inplace=True))][:-1], nn.Sigmoid()
+    )
+
+
+def torch_loss(model, rows):
+    return (model(rows) - rows).norm(dim=1).mean() / rows.shape[1] ** 0.5
+
+
+def torch_epochs(train, validation, batch, epochs):
+    import torch
+
+    train, validation, model = torch.tensor(train), torch.tensor(validation), torch_model(train.shape[1])
     optimizer = torch.optim.SGD(model.parameters(), 0.1)
-
-    def loss(rows):
-        return torch.linalg.vector_norm(model(rows) - rows, dim=1).mean() / rows.shape[1] ** 0.5
-
     ends = [time.perf_counter()]
     for _ in range(epochs):
         for rows in (train[torch.randperm(len(train))] if batch < len(train) else train).split(batch):
             optimizer.zero_grad()
-            loss(rows).backward()
+            torch_loss(model, rows).backward()
             optimizer.step()
         with torch.no_grad():
-            loss(validation).item()
+            torch_loss(model, validation).item()
         ends.append(time.perf_counter())
     return np.diff(ends).tolist()
 

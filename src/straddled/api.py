@@ -6,18 +6,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .adapters.chains import set_network
-from .adapters.kernels import set_kernels
 from .adapters.slots import Report
 from .core.errors import StraddledError, require_extra, unknown
-from .core.network import Architecture, Network
 from .core.seeds import stream
 from .core.shapes import KernelShape
-from .initializers.contracts import Initializer, Start, build_network, draw_kernels, needs_data
-from .initializers.registry import describe, resolve
+from .initializers.contracts import Start, draw_kernels
+from .initializers.registry import resolve
 from .models.model import Model
-from .training.loop import train_briefly
-from .training.recipe import Recipe
+from .training.starting import start_model
 
 FRAMEWORKS = ("torch", "keras")
 
@@ -39,28 +35,7 @@ def initialize(
     One seed gives the same weights in both frameworks. A data-driven start takes the training rows
     as `data`, scaled and shaped as the model will see them. On any error the model is left as it was.
     """
-    start, rng = resolve(name, **options), stream(seed, "weights")
-    if isinstance(start, Initializer):
-        return set_kernels(model, start, rng)
-    if data is None and needs_data(start):
-        raise StraddledError(f"{describe(start)} starts from the data. Pass the training rows as data=rows.")
-    examples = None if data is None else _examples(data)
-
-    def build(architecture: Architecture) -> Network:
-        width = architecture.widths[0]
-        rows = np.empty((0, width), np.float32) if examples is None else examples.reshape(len(examples), -1)
-        if rows.shape[1] != width:
-            raise StraddledError(f"The first layer takes {width} values, but each row of data has {rows.shape[1]}.")
-
-        def train(network: Network, epochs: int) -> Network:
-            if architecture.widths[-1] != width:
-                raise StraddledError(f"{describe(start)} trains an autoencoder: it needs as many outputs as inputs.")
-            recipe = Recipe(start, loss="mse", optimizer="adam", learning_rate=0.001, batch_size=64)
-            return train_briefly(recipe, rows, rows.mean(axis=0), stream(seed, "start"), network, epochs)
-
-        return build_network(start, architecture, rows, rng, train)
-
-    return set_network(model, describe(start), examples, build)
+    return start_model(model, resolve(name, **options), None if data is None else _examples(data), seed)
 
 
 def export(model: Model, framework: Literal["torch", "keras"]) -> Any:

@@ -38,7 +38,7 @@ TABLES = {
 
 def ratio_to_pca(rows, layers, **settings):
     rows = split(Dataset.of(rows), "minmax", 0).train
-    architecture = Recipe(PCA_START, layers, output="linear", **settings).architecture(rows.shape[1])
+    architecture = Recipe(PCA_START, layers, output="linear", **settings).dense(rows.shape[1])
     ours = PCA_START.build(architecture, rows, np.random.default_rng(0))(rows)
     with np.errstate(invalid="ignore"):
         pca = PCA(min(*layers, *rows.shape), svd_solver="full").fit(rows.astype(float))

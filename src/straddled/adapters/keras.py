@@ -18,6 +18,7 @@ from ..core.shapes import KernelShape
 from ..initializers.contracts import Start, draw_kernel
 from ..initializers.registry import describe, resolve
 from ..models.model import Model
+from ..models.scaler import Scaler
 from .slots import Slot, Weight, swap_channels
 
 TRANSPOSED = (layers.Conv1DTranspose, layers.Conv2DTranspose, layers.Conv3DTranspose)
@@ -98,6 +99,18 @@ def trace(model: keras.Layer, layers: list[Any], rows: np.ndarray) -> tuple[list
     return calls, [_array(part) for part in outputs]
 
 
+def infer(model: Callable, inputs: np.ndarray) -> np.ndarray:
+    return np.asarray(ops.convert_to_numpy(model(inputs)))
+
+
+def state(model: keras.Model) -> dict[str, np.ndarray]:
+    return {f"{weight.name}_{index}": ops.convert_to_numpy(weight).copy() for index, weight in enumerate(model.weights)}
+
+
+def restore(model: keras.Model, state: dict[str, np.ndarray]) -> None:
+    model.set_weights(list(state.values()))
+
+
 def to_keras(network: Network, name: str | None = None) -> keras.Sequential:
     """Dense layers with the network's weights. It saves and loads without this package."""
     model = keras.Sequential([keras.Input((len(network.layers[0].kernel),))], name=name)
@@ -112,17 +125,16 @@ def to_keras(network: Network, name: str | None = None) -> keras.Sequential:
 
 def export(model: Model) -> keras.Sequential:
     """From rows to reconstructions in the table's own units, with the layers `encoder` and `decoder` in between."""
-    offset, spread = model.scaler.offset, model.scaler.spread
-    return keras.Sequential(
-        [
-            keras.Input((len(offset),)),
-            layers.Rescaling(1.0, (-offset).tolist()),  # on its own, or a large offset would cost precision
-            layers.Rescaling((1 / spread).tolist()),
-            to_keras(model.network.encoder, "encoder"),
-            to_keras(model.network.decoder, "decoder"),
-            layers.Rescaling(spread.tolist(), offset.tolist()),
-        ]
-    )
+    network = model.network
+    return in_own_units([to_keras(network.encoder, "encoder"), to_keras(network.decoder, "decoder")], model.scaler)
+
+
+def in_own_units(parts: list[keras.Layer], scaler: Scaler, unscale: bool = True) -> keras.Sequential:
+    offset, spread = scaler.offset, scaler.spread
+    # The offset goes on its own, or a large one would cost precision.
+    before = [layers.Rescaling(1.0, (-offset).tolist()), layers.Rescaling((1 / spread).tolist())]
+    after = [layers.Rescaling(spread.tolist(), offset.tolist())] if unscale else []
+    return keras.Sequential([keras.Input((len(offset),)), *before, *parts, *after])
 
 
 def _array(tensor: Any) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.errors import StraddledError
 from ..core.shapes import KernelShape
+from ..models.scaler import Scaler
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +46,28 @@ class Adapter(Protocol):
     def trace(self, model: Any, layers: list[Any], rows: np.ndarray) -> tuple[list[tuple[Any, np.ndarray]], list[Any]]:
         """Run the model for inference. Returns each call of these layers with its input, and the outputs."""
 
+    def infer(self, model: Any, inputs: np.ndarray) -> np.ndarray: ...
 
-def adapter_for(model: Any) -> Adapter:
+    def state(self, model: Any) -> dict[str, np.ndarray]:
+        """A copy of all that `restore` needs to bring a fresh model to this one's state."""
+
+    def restore(self, model: Any, state: dict[str, np.ndarray]) -> None: ...
+
+    def in_own_units(self, parts: list[Any], scaler: Scaler, unscale: bool = True) -> Any:
+        """The parts in a chain that scales its inputs first and, with `unscale`, turns its outputs back."""
+
+
+def framework_of(model: Any) -> str:
     # Keras comes first, because on its PyTorch backend a Keras layer is also a torch module.
     if "keras" in sys.modules and isinstance(model, sys.modules["keras"].Layer):
-        return import_module(f"{__package__}.keras")
+        return "keras"
     if "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module):
-        return import_module(f"{__package__}.torch")
+        return "torch"
     raise StraddledError(f"Expected a torch.nn.Module or a Keras 3 model, got {type(model).__name__}.")
+
+
+def adapter_for(model: Any) -> Adapter:
+    return import_module(f"{__package__}.{framework_of(model)}")
 
 
 def swap_channels(kernel: np.ndarray, groups: int) -> np.ndarray:

@@ -1,6 +1,5 @@
 """PyTorch modules."""
 
-from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,6 +12,7 @@ from ..core.errors import StraddledError
 from ..core.network import Network
 from ..core.shapes import KernelShape
 from ..models.model import Model
+from ..models.scaler import Scaler
 from .slots import Slot, Weight, swap_channels
 
 CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d, nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d)
@@ -61,6 +61,19 @@ def trace(model: nn.Module, layers: list[Any], rows: np.ndarray) -> tuple[list[t
     return calls, [_array(part) for part in outputs if torch.is_tensor(part)]
 
 
+def infer(model: Callable, inputs: np.ndarray) -> np.ndarray:
+    with torch.no_grad():
+        return model(torch.tensor(inputs)).numpy()
+
+
+def state(model: nn.Module) -> dict[str, np.ndarray]:
+    return {name: values.numpy(force=True).copy() for name, values in model.state_dict().items()}
+
+
+def restore(model: nn.Module, state: dict[str, np.ndarray]) -> None:
+    model.eval().load_state_dict({name: torch.tensor(values) for name, values in state.items()})
+
+
 def to_torch(network: Network) -> nn.Sequential:
     """Linear layers and activations in turn, with the network's weights."""
     module = nn.Sequential()
@@ -84,15 +97,13 @@ class Affine(nn.Module):
 
 
 def export(model: Model) -> nn.Sequential:
-    """From rows to reconstructions in the table's own units, as `scale`, `encoder`, `decoder` and `unscale`."""
-    offset, spread = model.scaler.offset, model.scaler.spread
-    parts = {
-        "scale": Affine(offset, 1 / spread, 0.0),
-        "encoder": to_torch(model.network.encoder),
-        "decoder": to_torch(model.network.decoder),
-        "unscale": Affine(0.0, spread, offset),
-    }
-    return nn.Sequential(OrderedDict(parts))
+    """From rows to reconstructions in the table's own units: scale, encoder, decoder, unscale."""
+    return in_own_units([to_torch(model.network.encoder), to_torch(model.network.decoder)], model.scaler)
+
+
+def in_own_units(parts: list[nn.Module], scaler: Scaler, unscale: bool = True) -> nn.Sequential:
+    after = [Affine(0.0, scaler.spread, scaler.offset)] if unscale else []
+    return nn.Sequential(Affine(scaler.offset, 1 / scaler.spread, 0.0), *parts, *after)
 
 
 def _array(tensor: torch.Tensor) -> np.ndarray:

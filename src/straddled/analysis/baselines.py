@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from ..core.activations import Activation
 from ..core.losses import LossName, imputed, mean_loss
+from ..core.network import Layer, Network
 from ..core.principal import principal_axes
 from ..core.seeds import sample
 from ..data.splits import Split
@@ -14,13 +16,19 @@ def mean_baseline(loss: LossName, rows: np.ndarray, means: np.ndarray) -> float:
     return mean_loss(loss, lambda block: means, rows, means)
 
 
-def baselines(loss: LossName, split: Split, code_width: int) -> dict[str, float]:
-    """Both baselines, fitted to the training rows and measured on the validation rows."""
+def pca_network(split: Split, code_width: int) -> Network:
+    """PCA of the training rows, as a linear autoencoder."""
     rng, fill = np.random.default_rng(0), split.scaler.fill
     train = imputed(sample(split.train, min(PCA_ROWS, PCA_CELLS // len(fill)), rng), fill)
     means = train.mean(axis=0, dtype=float).astype(np.float32)
-    axes, _ = principal_axes(train - means, code_width, rng)
+    axes, linear = principal_axes(train - means, code_width, rng)[0], Activation("linear")
+    return Network((Layer.of(axes, -means @ axes, linear), Layer.of(axes.T, means, linear)))
+
+
+def class_shares(split: Split) -> dict[str, float]:
+    """The loss and accuracy of a classifier that knows only how common each class is."""
+    counts = np.bincount(split.train_classes, minlength=split.classes.max() + 1) + 0.5
     return {
-        "baseline:mean": mean_baseline(loss, split.validation, means),
-        "baseline:pca": mean_loss(loss, lambda rows: (rows - means) @ axes @ axes.T + means, split.validation, fill),
+        "final_loss": float(-np.log(counts[split.classes] / counts.sum()).mean()),
+        "accuracy": float((split.classes == counts.argmax()).mean()),
     }

@@ -10,6 +10,7 @@ import click
 
 from ..core.errors import StraddledError
 from .compare import compare
+from .explore import explore
 from .listing import list_initializers
 from .predict import predict
 from .register import register
@@ -39,7 +40,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[list_initializers, compare, train, register, predict],
+    commands=[list_initializers, compare, train, explore, register, predict],
     # `mlflow run -P a_b=v` arrives as `--a_b v`.
     context_settings={"token_normalize_func": lambda token: token.replace("_", "-"), "max_content_width": 120},
 )

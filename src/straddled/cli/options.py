@@ -48,7 +48,6 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--preset", metavar="paper|practical", help="Default: paper for a named data set, else practical."
         ),
-        click.option("--architecture", type=click.Choice(["dense"]), expose_value=False, help="The kind of network."),
     ]
     for option in reversed(options):
         command = option(command)
@@ -62,3 +61,6 @@ def load_data(texts: dict[str, Any]) -> "Dataset":
     for note in data.notes + (data.validation.notes if data.validation else ()):
         click.echo(note)
     return data
+
+
+jobs_option = click.option("--jobs", type=click.IntRange(1), help="Worker processes. Default: all usable cores.")

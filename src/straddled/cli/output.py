@@ -3,14 +3,17 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..core.errors import StraddledError
+
+if TYPE_CHECKING:
+    from ..experiments.compare import Comparison
 
 out_option = click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), help="Also write the results here."
@@ -34,9 +37,24 @@ def results_folder(out: Path | None) -> Iterator[Path]:
                 path.replace(Path(name).with_name(path.name))
 
 
-def progress_bar(epochs: int) -> Any:
+def progress_bar(total: int, unit: str = "epochs") -> Any:
     from tqdm import tqdm
 
-    layout = "{l_bar}{bar}| {n:,}/{total:,} epochs, {remaining} left"
+    layout = "{l_bar}{bar}| {n:,}/{total:,} {unit}, {remaining} left"
     interval = 0.5 if sys.stderr.isatty() else 15  # a log file keeps every update
-    return tqdm(total=epochs, bar_format=layout, smoothing=0.02, mininterval=interval, maxinterval=60, leave=False)
+    return tqdm(
+        total=total, unit=unit, bar_format=layout, smoothing=0.02, mininterval=interval, maxinterval=60, leave=False
+    )
+
+
+def with_progress(comparison: "Comparison", jobs: int | None) -> Generator[Any, None, None]:
+    """The events of running the comparison, under a progress bar."""
+    from ..experiments.executor import Progress
+
+    left = {task: task.recipe.epochs for task in comparison.trainings}
+    with progress_bar(sum(left.values())) as bar:
+        for event in comparison.run(jobs):
+            remaining = event.task.recipe.epochs - event.points[-1].epoch if isinstance(event, Progress) else 0
+            bar.update(left[event.task] - remaining)
+            left[event.task] = remaining
+            yield event

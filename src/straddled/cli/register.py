@@ -11,7 +11,7 @@ from .options import field_options, given
 
 @click.command()
 @click.option("--name", required=True, help="The registered model's name.")
-@click.option("--run", "run_id", metavar="ID", help="Default: your latest comparison or training.")
+@click.option("--run", "run_id", metavar="ID", help="Default: your latest comparison, study or training.")
 @click.option("--validation", type=click.Path(path_type=Path), help="Rows on which to contest the champion.")
 @field_options(Reading, without=("ignore", "keep"))
 def register(name: str, run_id: str | None, validation: Path | None, **texts: Any) -> None:

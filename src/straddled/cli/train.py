@@ -25,28 +25,29 @@ from .output import out_option, progress_bar, results_folder
 @out_option
 def train(quantile: float, name: str | None, out: Path | None, **texts: Any) -> None:
     """Train one autoencoder, and log it as a model that scores rows."""
-    from ..analysis.baselines import baselines
-    from ..experiments.packaging import package, seen_rows
     from ..experiments.presets import recipe_for, rule_for
     from ..experiments.summary import Entry, summarize
-    from ..experiments.tasks import Training
+    from ..experiments.tasks import Baselines, Training
     from ..initializers.registry import describe
-    from ..reports.comparison import file_name
     from ..reports.training import write_training
     from ..tracking import registry
-    from ..tracking.models import log_pyfunc, save_pyfunc
+    from ..tracking.loading import load
+    from ..tracking.models import log_saved, save_result
     from ..tracking.runs import tracked
     from ..tracking.training import TrainingLog
-    from ..training.loop import Point, fit
+    from ..training.loop import Point
 
     check_quantile(quantile)
     if name is not None:
         registry.check_name(name)
     settings, data = given(Recipe, texts), load_data(texts)
     recipe = recipe_for(data, texts["initializer"], texts["preset"], **settings)
-    task, start = Training(recipe, tuning=bool(recipe.patience)), describe(recipe.initializer)
+    task, start = (
+        Training(recipe, tuning=bool(recipe.patience), measured=recipe.architecture != "dense"),
+        describe(recipe.initializer),
+    )
     task.check(data)
-    split, rule = task.split(data), rule_for(data, recipe.epochs, texts["preset"])
+    split, rule = task.split(data), rule_for(data, recipe, texts["preset"])
 
     with results_folder(out) as folder, tracked("train", f"train {data.name}") as runs:
         runs.settings(runs.parent, recipe.texts)
@@ -58,23 +59,21 @@ def train(quantile: float, name: str | None, out: Path | None, **texts: Any) -> 
                 bar.update(point.epoch - bar.n)
                 log.progress([point])
 
-            result = fit(recipe, split, watch=watch)
+            result = task.on(data, split, watch)
         if result.status == "diverged":
             log.result(result, rule)
             raise StraddledError(f"Training diverged at --learning-rate {recipe.learning_rate:g}. Use a lower one.")
 
         # Written before anything more is logged, so that a store's failure loses no model.
-        model = package(result, split, data, quantile)
-        save_pyfunc(model, folder / "model", data.positional)
-        summary = summarize(
-            [Entry(start, [result])], [baselines(recipe.loss, split, model.network.architecture.code_width)], rule
-        )
+        save_result(result, split, data, folder / "model", quantile)
+        summary = summarize([Entry(start, [result])], [Baselines(task).on(data, split)], rule)
+        model = load(folder / "model") if recipe.architecture == "dense" else None
         measures, lines = write_training(summary, model, split, data, folder)
         click.echo("\n".join(lines))
         log.result(result, rule)
         runs.figures(runs.parent, measures)
         runs.files(runs.parent, folder)
-        model_id = log_pyfunc(runs, runs.parent, file_name(start), folder / "model", seen_rows(result, data))
+        model_id = log_saved(runs, runs.parent, result, data, folder / "model")
         click.echo(f"The model is models:/{model_id}" + (f", and is in {out / 'model'}" if out else ""))
         if name is not None:
             validation = Path(data.validation.source) if data.validation else None

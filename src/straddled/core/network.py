@@ -78,6 +78,10 @@ class Network:
             for part in ("kernel", "bias")
         }
 
+    @property
+    def kernels(self) -> list[np.ndarray]:
+        return [layer.kernel for layer in self.layers]
+
     def with_arrays(self, arrays: Sequence[np.ndarray]) -> "Network":
         """The same architecture with other weights, given in the order of `arrays`."""
         triples = zip(arrays[::2], arrays[1::2], self.architecture.activations, strict=True)

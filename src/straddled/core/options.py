@@ -22,6 +22,7 @@ class Option:
     above: float = -math.inf
     at_most: float = math.inf
     none: str | None = None  # the word that stands for None, such as "full" for a batch size
+    or_callable: bool = False  # whether Python callers may pass a function instead
     search: tuple[float, float] | None = None  # the range that studies explore
     log: bool = False  # whether they explore it on a log scale
 
@@ -47,6 +48,8 @@ class Option:
     def format(self, value: Any) -> str:
         if value is None:
             return str(self.none)
+        if callable(value):
+            return getattr(value, "__qualname__", type(value).__name__)
         if isinstance(value, tuple):
             return ",".join(map(str, value))
         return str(value).lower() if isinstance(value, bool) else str(value)
@@ -59,7 +62,7 @@ class Option:
             if self.choices:
                 value = {self.format(choice).lower(): choice for choice in self.choices}[word]
             elif get_origin(self.kind) is tuple:
-                value = tuple(map(int, word.split(",")))
+                value = sum(map(_repeated, word.split(",")), ())
             else:
                 value = self.kind(text)
         except (KeyError, ValueError):
@@ -70,6 +73,8 @@ class Option:
     def check(self, value: Any) -> None:
         if value is None:
             allowed = self.none is not None
+        elif callable(value):
+            allowed = self.or_callable
         elif self.choices:
             allowed = value in self.choices
         elif get_origin(self.kind) is tuple:
@@ -87,6 +92,14 @@ class Option:
 
     def _refusal(self, value: Any) -> StraddledError:
         return StraddledError(f"{self.name} must be {self.rule}; got {value!r}.")
+
+
+def _repeated(text: str) -> tuple[int, ...]:
+    """A number, or 64x20 for twenty of 64."""
+    number, _, count = text.partition("x")
+    if not 0 < int(count or 1) <= 1000:
+        raise ValueError(text)
+    return (int(number),) * int(count or 1)
 
 
 def option(default: Any, help: str, **limits: Any) -> Any:

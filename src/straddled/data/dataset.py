@@ -9,8 +9,10 @@ import numpy as np
 from ..core.errors import StraddledError
 from ..core.network import blocks
 from ..models.scaler import Scaler
+from .packing import Packing
 
 MAX_COLUMNS = 100_000
+MAX_CLASSES = 100  # a label with more values is a measurement
 MAX_CELLS = 2_000_000_000
 
 
@@ -24,6 +26,7 @@ class Dataset:
     label_name: str | None = None
     image_shape: tuple[int, ...] | None = None
     paper_scaler: Scaler | None = None  # the paper scales its data sets as a whole, before any split
+    packing: Packing | None = None  # for a Python caller's own inputs and targets
     missing: tuple[float, ...] = ()  # the codes that were read as blanks
     headed: bool = False  # whether its file named the columns, or put others before them
     notes: tuple[str, ...] = ()  # how the file was read
@@ -57,6 +60,20 @@ class Dataset:
         """The indices of the rows that have at least one value."""
         empty = [np.isnan(self.rows[at]).all(axis=1) for at in blocks(*self.rows.shape)]
         return np.flatnonzero(~np.concatenate([np.zeros(0, bool), *empty]))
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        """The label's values in order, if there is a label and it sorts the rows into classes."""
+        values = np.unique(np.zeros(0) if self.labels is None else self.labels)
+        values = values[values != ""] if values.dtype.kind == "U" else values[~np.isnan(values)]
+        return values if 1 < len(values) <= min(MAX_CLASSES, len(self.rows) // 2) else values[:0]
+
+    def class_indices(self, labels: np.ndarray | None, count: int) -> np.ndarray:
+        """Each label's place among the classes; -1 for one that is blank or unknown."""
+        places = {name: place for place, name in enumerate(self.classes.tolist())}
+        if labels is None or not places:
+            return np.full(count, -1, np.int8)
+        return np.array([places.get(label, -1) for label in labels.tolist()], np.int8)
 
     @cached_property
     def digest(self) -> str:

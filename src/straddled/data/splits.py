@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.errors import StraddledError
+from ..core.losses import imputed
 from ..core.seeds import sample, stream
 from ..models.scaler import ScaleName, Scaler
 from .dataset import Dataset
@@ -21,8 +22,10 @@ class Split:
     scaler: Scaler
     train: np.ndarray
     validation: np.ndarray
-    tuning: np.ndarray | None = None  # decides when to stop and which learning rate is best
-    labels: np.ndarray | None = None  # of the validation rows
+    tuning: np.ndarray | None  # decides when to stop and which learning rate is best
+    labels: np.ndarray | None  # of the validation rows, as the user wrote them
+    classes: np.ndarray  # of the validation rows, as indices; -1 for none
+    train_classes: np.ndarray
 
 
 def partition(data: Dataset, seed: int, run: int, tuning: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -45,17 +48,32 @@ def partition(data: Dataset, seed: int, run: int, tuning: bool) -> tuple[np.ndar
     return np.setdiff1d(rest, reported, assume_unique=True), reported, chooser
 
 
-def split(data: Dataset, scale: ScaleName, seed: int, run: int = 0, tuning: bool = False) -> Split:
+def split(
+    data: Dataset, scale: ScaleName, seed: int, run: int = 0, tuning: bool = False, classify: bool = False
+) -> Split:
+    """With `classify`, each row ends with its class, as its target."""
     train, reported, chooser = partition(data, seed, run, tuning)
-    scaler = data.paper_scaler if data.paper_scaler and scale == "minmax" else Scaler.fit(data.rows, train, scale)
+    whole = data.paper_scaler if scale == "minmax" else None
+    scaler = whole or Scaler.fit(data.rows, train, scale)
     held, reported = (data.validation, data.validation.usable) if data.validation else (data, reported)
-    return Split(
-        scaler,
-        train=scaler.scale(data.rows, train),
-        validation=scaler.scale(held.rows, reported),
-        tuning=scaler.scale(data.rows, chooser) if tuning else None,
-        labels=None if held.labels is None else held.labels[reported],
-    )
+
+    def labels(part: Dataset, index: np.ndarray) -> np.ndarray | None:
+        return None if part.labels is None else part.labels[index]
+
+    def classes(part: Dataset, index: np.ndarray) -> np.ndarray:
+        return data.class_indices(labels(part, index), len(index))
+
+    def rows(part: Dataset, index: np.ndarray) -> np.ndarray:
+        scaled = scaler.scale(part.rows, index)
+        if not classify:
+            return scaled
+        if ((targets := classes(part, index)) < 0).any():
+            raise StraddledError(f"Some rows of {part.name} have a blank or unknown label. Label or remove them.")
+        return np.column_stack([imputed(scaled, scaler.fill), targets])
+
+    tuning_rows = rows(data, chooser) if tuning else None
+    marks = labels(held, reported), classes(held, reported), classes(data, train)
+    return Split(scaler, rows(data, train), rows(held, reported), tuning_rows, *marks)
 
 
 def set_aside(data: Dataset, seed: int) -> Dataset:

@@ -1,6 +1,6 @@
 """A comparison: each initialiser, at each learning rate, on the same splits and batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +10,6 @@ from ..analysis.convergence import Convergence
 from ..core.errors import StraddledError
 from ..core.options import Option, as_texts, options_of
 from ..data.dataset import Dataset
-from ..data.loading import load
 from ..initializers.registry import describe, resolve_all
 from ..training.loop import Result
 from .executor import Done, Executor, Progress, usable_cores
@@ -18,7 +17,6 @@ from .presets import recipe_for, rule_for
 from .summary import Entry, Summary, summarize
 from .tasks import Baselines, Training
 
-DEFAULT_INITIALIZERS = "paper,pca"
 DEFAULT_RUNS = 10
 
 
@@ -31,13 +29,13 @@ class Comparison:
     rule: Convergence
     target_loss: float | None = None
     results: dict[Training, Result] = field(default_factory=dict)
-    baselines: dict[int, dict[str, float]] = field(default_factory=dict)  # by run
+    baselines: dict[int, dict[str, dict[str, float]]] = field(default_factory=dict)  # by run
 
     @classmethod
     def plan(
         cls,
         data: Dataset,
-        initializers: str = DEFAULT_INITIALIZERS,
+        initializers: str | None = None,
         runs: int = DEFAULT_RUNS,
         preset: str | None = None,
         learning_rate: float | Sequence[float] = (),
@@ -49,7 +47,8 @@ class Comparison:
         if settings.get("patience"):
             raise StraddledError("compare trains for a fixed number of epochs, so that curves line up. Drop patience.")
         rule = {name: settings.pop(name) for name in options_of(Convergence) if name in settings}
-        starts = resolve_all(initializers)
+        default = "paper,pca" if settings.get("architecture", "dense") == "dense" else "paper"
+        starts = resolve_all(default if initializers is None else initializers)
         recipe = recipe_for(data, starts[0], preset, **settings | {"patience": None})
         rates = list(dict.fromkeys(np.atleast_1d(learning_rate).tolist())) or [recipe.learning_rate]
         tasks = {
@@ -60,9 +59,9 @@ class Comparison:
             ]
             for start in starts
         }
-        comparison = cls(data, tasks, rule_for(data, recipe.epochs, preset, **rule), target_loss)
-        comparison.trainings[0].check(data)
-        return comparison
+        for first, *_ in tasks.values():
+            first.check(data)
+        return cls(data, tasks, rule_for(data, recipe, preset, **rule), target_loss)
 
     @property
     def trainings(self) -> list[Training]:
@@ -79,7 +78,7 @@ class Comparison:
             **as_texts(self.rule),
         }
 
-    def run(self, jobs: int | None = None) -> Iterator[Progress | Done]:
+    def run(self, jobs: int | None = None) -> Generator[Progress | Done, None, None]:
         """Train everything, yielding each training's progress and result."""
         trainings = self.trainings
         with Executor(self.data, min(jobs or usable_cores(), len(trainings))) as executor:
@@ -109,14 +108,3 @@ class Comparison:
         entries = [entry for name in self.tasks if (entry := self.entry(name))]
         baselines = [losses for _, losses in sorted(self.baselines.items())]
         return summarize(entries, baselines, self.rule, self.target_loss)
-
-
-def compare(data: Any = "synthetic", jobs: int | None = None, **options: Any) -> Summary:
-    """Compare initialisers on a named data set, a file or an array, with no MLflow store.
-
-    The options are those of the command, as Python values: `initializers="straddled,pca", layers=(8, 2, 8)`.
-    """
-    comparison = Comparison.plan(data if isinstance(data, Dataset) else load(data), **options)
-    for _ in comparison.run(jobs):
-        pass
-    return comparison.summary()

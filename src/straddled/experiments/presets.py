@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ..analysis.convergence import Convergence
-from ..core.errors import unknown
+from ..core.errors import StraddledError, unknown
 from ..core.options import option_named
 from ..data.dataset import Dataset
 from ..initializers.contracts import Start
@@ -16,6 +16,12 @@ PAPER_RECIPES: dict[str, dict[str, Any]] = {
     "mnist": {"batch_size": 256},
     "fashion-mnist": {"batch_size": 256},
     "swarm": {"epochs": 1500},
+}
+# For any architecture but dense, unless the paper's preset is asked for.
+OTHER_ARCHITECTURES = {"optimizer": "adam", "learning_rate": 0.001, "batch_size": 64, "epochs": 20}
+ARCHITECTURE_SETTINGS: dict[Any, dict[str, Any]] = {
+    "conv": {"layers": (8, 16, 1, 16, 8)},
+    "classifier": {"layers": (64, 64), "loss": "cross_entropy"},
 }
 PAPER_RULES = {
     "mnist": Convergence(0.005, 250),
@@ -58,12 +64,22 @@ def preset_name(data: Dataset, preset: str | None) -> str:
 def recipe_for(data: Dataset, start: str | Start | None = None, preset: str | None = None, **given: Any) -> Recipe:
     for name in given:
         option_named(Recipe, name)
-    preset = preset_name(data, preset)
-    return Recipe(resolve(start or STARTS[preset]), **PRESETS[preset](data, given) | given)
+    name, dense = preset_name(data, preset), given.get("architecture", "dense") == "dense"
+    if data.packing and dense:
+        raise StraddledError("Targets need your own model. Pass architecture=, a function that makes it.")
+    settings = PRESETS[name](data, given) if dense or preset == "paper" else OTHER_ARCHITECTURES
+    own = {} if dense else _own_settings(data, given["architecture"])
+    return Recipe(resolve(start or (STARTS[name] if dense else "straddled_full")), **settings | own | given)
 
 
-def rule_for(data: Dataset, epochs: int, preset: str | None = None, **given: Any) -> Convergence:
+def _own_settings(data: Dataset, architecture: Any) -> dict[str, Any]:
+    if data.packing:
+        return {"scale": "none", "loss": "cross_entropy" if data.packing.whole_targets else "mse"}
+    return ARCHITECTURE_SETTINGS.get(architecture, {})
+
+
+def rule_for(data: Dataset, recipe: Recipe, preset: str | None = None, **given: Any) -> Convergence:
     """The paper's rule; outside its preset, the window is a tenth of the epochs, as for its synthetic data."""
-    if preset_name(data, preset) == "paper":
+    if preset_name(data, preset) == "paper" and recipe.architecture == "dense":
         return Convergence(**asdict(PAPER_RULES.get(data.name, Convergence())) | given)
-    return Convergence(**{"alpha": max(epochs // 10, 2), **given})
+    return Convergence(**{"alpha": max(recipe.epochs // 10, 2), **given})

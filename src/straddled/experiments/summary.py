@@ -55,7 +55,8 @@ class Entry:
             "target_loss": target,
             "epochs_to_target": reached,
             "seconds_to_target": None if reached is None else seconds[reached],
-            "dead_units": np.mean([sum(result.dead_units) for result in self.sound]),
+            "dead_units": np.mean([sum(r.dead_units) if r.dead_units else np.nan for r in self.sound]),
+            **_means(pd.DataFrame([result.measures for result in self.sound])),
         }
 
 
@@ -107,7 +108,7 @@ class Summary:
 
 
 def summarize(
-    entries: list[Entry], baselines: list[dict[str, float]], rule: Convergence, target: float | None = None
+    entries: list[Entry], baselines: list[dict[str, dict[str, float]]], rule: Convergence, target: float | None = None
 ) -> Summary:
     """The common loss defaults to the median final loss, so that at least half of the initialisers reach it."""
     if target is None:
@@ -116,9 +117,8 @@ def summarize(
         )
         target = finals[len(finals) // 2] if finals else np.nan
     reference = next((entry for entry in entries if entry.name == "straddled"), entries[0])
-    table = pd.DataFrame(
-        [{"initializer": entry.name, **entry.figures(rule, target)} for entry in entries], columns=COLUMNS
-    )
+    table = pd.DataFrame([{"initializer": entry.name, **entry.figures(rule, target)} for entry in entries])
+    table = table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table.columns])))
     table["p_value"] = [
         np.nan if entry is reference else student_p(entry.finals.to_numpy(), reference.finals.to_numpy())
         for entry in entries
@@ -127,12 +127,23 @@ def summarize(
         np.array([paired_p((entry.finals - reference.finals).dropna().to_numpy()) for entry in entries])
     )
     rows = table.sort_values(["diverged", "final_loss"], kind="stable").to_dict("records")
-    for name, losses in pd.DataFrame(baselines).items():
-        rows.append({"initializer": name, "runs": len(losses), **_final(losses.to_numpy())})
-    kinds = {name: "Int64" if name in COUNTS else float for name in COLUMNS[1:]}
-    return Summary(entries, pd.DataFrame(rows, columns=COLUMNS).astype(kinds), reference.name, rule)
+    for name, runs in pd.DataFrame(baselines).items():
+        measures = pd.DataFrame(list(runs))
+        losses = measures.pop("final_loss").to_numpy()
+        rows.append({"initializer": name, "runs": len(runs), **_final(losses), **_means(measures)})
+    kinds = {name: "Int64" if name in COUNTS else float for name in table.columns[1:]}
+    return Summary(entries, pd.DataFrame(rows, columns=table.columns).astype(kinds), reference.name, rule)
 
 
 def _final(losses: np.ndarray) -> dict[str, float]:
     mean, half = losses.mean(), float(half_interval(losses))
     return {"final_loss": mean, "final_low": mean - half, "final_high": mean + half}
+
+
+def _means(measures: pd.DataFrame) -> dict[str, float]:
+    """Each measure's mean over runs, and half the width of its interval."""
+    return {
+        key: value
+        for name, runs in measures.items()
+        for key, value in {str(name): runs.mean(), f"{name}_interval": float(half_interval(runs.to_numpy()))}.items()
+    }

@@ -1,16 +1,23 @@
 """The units of work that an executor spreads over its workers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..analysis.baselines import baselines
+from ..analysis.baselines import class_shares, mean_baseline, pca_network
+from ..analysis.separability import separability
 from ..core.errors import StraddledError
+from ..core.losses import imputed, mean_loss
+from ..core.network import Network
 from ..data.dataset import Dataset
 from ..data.splits import Split, partition, split
+from ..initializers.registry import describe
+from ..training.blueprint import Blueprint, Snapshot
 from ..training.engines import engine_name
 from ..training.loop import Result, Watcher, fit
 from ..training.recipe import Recipe
+
+TRIED_ROWS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,37 +25,98 @@ class Training:
     recipe: Recipe
     run: int = 0
     tuning: bool = False  # whether rows are set aside to choose by
+    measured: bool = True  # whether to add accuracy or separability, where there are classes
 
     @classmethod
     def of(cls, result: Result) -> "Training":
         return cls(result.recipe, result.run, result.tuned)
 
+    @property
+    def classifies(self) -> bool:
+        return self.recipe.loss == "cross_entropy"
+
+    def blueprint(self, data: Dataset) -> Blueprint | None:
+        return None if self.recipe.architecture == "dense" else Blueprint.of(self.recipe, data)
+
     def split(self, data: Dataset) -> Split:
-        return split(data, self.recipe.scale, self.recipe.seed, self.run, self.tuning)
+        classify = self.classifies and not data.packing
+        return split(data, self.recipe.scale, self.recipe.seed, self.run, self.tuning, classify)
 
     def check(self, data: Dataset) -> None:
         """Refuse now whatever would fail later."""
-        engine_name(self.recipe)
-        self.recipe.architecture(len(data.columns))
         partition(data, self.recipe.seed, self.run, self.tuning)
-        if self.recipe.scale == "none" and self.recipe.output == "sigmoid":
+        self.recipe.dense(len(data.columns))
+        if self.recipe.scale == "none" and self.recipe.bounded:
             low, high = np.nanmin(data.rows), np.nanmax(data.rows)
             if low < -1e-6 or high > 1 + 1e-6:
                 raise StraddledError(
                     f"A sigmoid output lies between 0 and 1, but {data.name} runs from {low:.4g} to {high:.4g}. "
                     "Use --scale minmax or --output linear."
                 )
+        if blueprint := self.blueprint(data):
+            self._rehearse(blueprint, self.split(data))
+        else:
+            engine_name(self.recipe)
+
+    def _rehearse(self, blueprint: Blueprint, rows: Split) -> None:
+        """Start the model and measure it on a few rows."""
+        few = replace(rows, train=rows.train[:TRIED_ROWS], validation=rows.validation[:TRIED_ROWS], tuning=None)
+        start, architecture = describe(self.recipe.initializer), self.recipe.texts["architecture"]
+        try:
+            fit(replace(self.recipe, epochs=0, patience=None), few, blueprint=blueprint)
+        except StraddledError as error:
+            raise StraddledError(f"{start} cannot serve the architecture {architecture}. {error}") from error
+        except Exception as error:  # the user's own code, and whatever its framework raises
+            shape = blueprint.inputs(few.train).shape[1:]
+            raise StraddledError(
+                f"{architecture} failed on a batch of shape (rows, {', '.join(map(str, shape))}): "
+                f"{' '.join(str(error).split())[:200]}. Its output must match its input or targets, "
+                "or with --loss cross_entropy be a logit for each class."
+            ) from error
 
     def __call__(self, data: Dataset, watch: Watcher) -> Result:
-        return fit(self.recipe, self.split(data), self.run, watch)
+        return self.on(data, self.split(data), watch)
+
+    def on(self, data: Dataset, rows: Split, watch: Watcher) -> Result:
+        result = fit(self.recipe, rows, self.run, watch, self.blueprint(data))
+        if not self.measured or result.status != "finished":
+            return result
+        if self.classifies:
+            hits = result.network(rows.validation).argmax(axis=1) == rows.validation[:, -1]
+            return replace(result, measures={"accuracy": hits.mean(), "perplexity": np.exp(result.kept.val_loss)})
+        if len(data.classes) and (isinstance(result.network, Network) or result.network.has_encoder):
+            stages = {"initial_separability": result.initial, "separability": result.network}
+            return replace(result, measures={key: separability(net.encode, rows) for key, net in stages.items()})
+        return result
 
 
 @dataclass(frozen=True, eq=False)
 class Baselines:
-    """The baselines' losses on the same split as a training."""
+    """Each baseline's loss and measures, on the same split as a training."""
 
     beside: Training
 
-    def __call__(self, data: Dataset, watch: Watcher) -> dict[str, float]:
-        recipe = self.beside.recipe
-        return baselines(recipe.loss, self.beside.split(data), recipe.architecture(len(data.columns)).code_width)
+    def __call__(self, data: Dataset, watch: Watcher) -> dict[str, dict[str, float]]:
+        return self.on(data, self.beside.split(data))
+
+    def on(self, data: Dataset, rows: Split) -> dict[str, dict[str, float]]:
+        if data.packing or callable(self.beside.recipe.loss):
+            return {}
+        if self.beside.classifies:
+            return {"baseline:mean": class_shares(rows)}
+        loss, fill = self.beside.recipe.reconstruction_loss, rows.scaler.fill
+        # The scaler's own means are those of the whole data set where the paper scales it as a whole.
+        means = np.nanmean(rows.train, axis=0, dtype=float).astype("f") if data.paper_scaler else fill
+        found = {"baseline:mean": {"final_loss": mean_baseline(loss, rows.validation, means)}}
+        if width := self._code_width(data, rows):
+            pca = pca_network(rows, width)
+            found["baseline:pca"] = {"final_loss": mean_loss(loss, pca, rows.validation, fill)}
+            if self.beside.measured and len(data.classes):
+                found["baseline:pca"]["separability"] = separability(pca.encode, rows)
+        return found
+
+    def _code_width(self, data: Dataset, rows: Split) -> int:
+        if not (blueprint := self.beside.blueprint(data)):
+            return self.beside.recipe.dense(len(data.columns)).code_width
+        model = Snapshot.of(blueprint, blueprint.make())
+        return model.encode(imputed(rows.train[:2], rows.scaler.fill)).shape[1] if model.has_encoder else 0

@@ -6,15 +6,19 @@ from importlib.resources import files
 from pathlib import Path
 
 import jinja2
+import numpy as np
 
+from ..analysis.baselines import pca_network
 from ..core.losses import imputed
+from ..core.seeds import sample
 from ..data.dataset import Dataset
 from ..experiments.summary import Entry, Summary
 from ..experiments.tasks import Training
 from . import figures
+from .scores import latent_space
 from .tables import as_latex, findings, legend, readable
 
-SHOWN_IMAGES = 12
+SHOWN_IMAGES, SHOWN_CODES = 12, 3000
 
 
 def file_name(initializer: str) -> str:
@@ -34,15 +38,37 @@ def write_tables(summary: Summary, folder: Path) -> None:
     (folder / "summary.tex").write_text(as_latex(summary), encoding="utf-8")
 
 
+def _write_outputs(summary: Summary, data: Dataset, folder: Path) -> None:
+    """What the first run of each initialiser makes of its validation rows."""
+    task = Training.of(summary.entries[0].results[0])
+    split = task.split(data)
+    if task.classifies:
+        return
+    shown = sample(np.arange(len(split.validation)), SHOWN_CODES, np.random.default_rng(0))
+    rows = imputed(split.validation[shown], split.scaler.fill)
+    firsts = {entry.name: entry.results[0] for entry in summary.entries if not entry.diverged}
+    if data.image_shape:
+        images = rows[:: -(-len(rows) // SHOWN_IMAGES)]
+        outputs = {name: result.network(images) for name, result in firsts.items()}
+        figures.reconstructions({"original": images, **outputs}, data.image_shape, folder / "images.png")
+    if "separability" in summary.table and summary.best and split.labels is not None:
+        networks = {
+            f"{name[:36]}\n{stage} training": network
+            for name in dict.fromkeys([summary.best.name, summary.reference])
+            if name in firsts
+            for stage, network in (("before", firsts[name].initial), ("after", firsts[name].network))
+        }
+        codes = {title: network.encode(rows) for title, network in networks.items()}
+        codes["PCA"] = pca_network(split, 2).encode(rows)
+        latent_space(codes, split.labels[shown], str(data.label_name), folder / "latent.png")
+
+
 def write_report(summary: Summary, data: Dataset, settings: dict[str, str], folder: Path) -> None:
     """The figures, and report.html, which holds every figure in the folder."""
     figures.loss_curves(summary, folder / "curves.png", data.name)
     figures.loss_curves(summary, folder / "curves_by_seconds.png", data.name, against="seconds")
-    if data.image_shape:
-        split = Training.of(summary.entries[0].results[0]).split(data)
-        rows = imputed(split.validation[:SHOWN_IMAGES], split.scaler.fill)
-        outputs = {entry.name: entry.results[0].network(rows) for entry in summary.entries if not entry.diverged}
-        figures.reconstructions({"original": rows, **outputs}, data.image_shape, folder / "images.png")
+    if data.image_shape or "separability" in summary.table:
+        _write_outputs(summary, data, folder)
     page = jinja2.Template(files(__package__).joinpath("report.html.jinja").read_text(), autoescape=True).render(
         title=f"Initializers on {data.name}",
         findings=findings(summary),

@@ -88,18 +88,22 @@ def _draw_curves(axes: Axes, summary: Summary, against: str) -> None:
 
 
 def matrices(result: Result, path: Path, title: str) -> None:
-    """Each kernel before and after training."""
-    depth = len(result.network.layers)
+    """Kernels before and after training: all of them, or of a deep network an even choice."""
+    count = len(result.network.kernels)
+    depth = min(count, 6)
     # A fixed layout, as this is drawn for every initialiser and solving for one takes longer than drawing.
     with figure(path, 2.6 * depth, 5.2, layout=None) as drawing:
         grid = drawing.subplots(2, depth, squeeze=False)
         drawing.subplots_adjust(0.01, 0.01, 0.99, 0.87, wspace=0.06, hspace=0.16)
         drawing.suptitle(f"{title}: inputs down, units across; red is positive")
         for row, stage, network in zip(grid, ("initial", "final"), (result.initial, result.network), strict=True):
-            for axes, layer in zip(row, network.layers, strict=True):
-                reach = float(np.abs(layer.kernel).max()) or 1
-                axes.imshow(layer.kernel, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
-                axes.set_title("{} {} x {}, ±{:.2g}".format(stage, *layer.kernel.shape, reach), fontsize=9, y=1)
+            for axes, at in zip(row, np.linspace(0, count - 1, depth).round().astype(int), strict=True):
+                kernel = network.kernels[at]
+                reach = float(np.abs(kernel).max()) or 1
+                axes.imshow(kernel, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
+                axes.set_title(
+                    "{} layer {}: {} x {}, ±{:.2g}".format(stage, at + 1, *kernel.shape, reach), fontsize=9, y=1
+                )
                 axes.set_axis_off()
 
 

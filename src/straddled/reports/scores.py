@@ -36,7 +36,7 @@ def score_histogram(scores: np.ndarray, labels: np.ndarray, label_name: str, thr
 def latent_space(codes: dict[str, np.ndarray], labels: np.ndarray, label_name: str, path: Path) -> None:
     """For each title, codes along their first two principal axes."""
     shown = sample(np.arange(len(labels)), MOST_POINTS, np.random.default_rng(0))
-    across = min(len(codes), 4)
+    across = min(len(codes), 3)
     down = -(-len(codes) // across)
     with figure(path, 4 * across + 2, 3.8 * down) as drawing:
         for place, (title, values) in enumerate(codes.items(), 1):

@@ -8,6 +8,13 @@ import pandas as pd
 from ..core.errors import listing
 from ..experiments.summary import Summary
 
+MEASURES = {
+    "accuracy": "accuracy",
+    "perplexity": "perplexity",
+    "initial_separability": "SVM before",
+    "separability": "SVM after",
+}
+
 
 def _p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"
@@ -20,14 +27,22 @@ def readable(summary: Summary) -> pd.DataFrame:
     def shown(column: str, form: Callable[[Any], str] = "{:#.4g}".format) -> pd.Series:
         return pd.Series(["" if pd.isna(value) else form(value) for value in table[column]])
 
-    half = (table.final_high - table.final_loss).map(lambda value: f" ± {value:.2g}" if value > 0 else "")
+    def interval(halves: pd.Series) -> pd.Series:
+        return halves.map(lambda value: f" ± {value:.2g}" if value > 0 else "")
+
+    measures = {
+        title: shown(name, "{:.3f}".format) + interval(table[f"{name}_interval"])
+        for name, title in MEASURES.items()
+        if name in table
+    }
     columns = {
         "initializer": table.initializer,
         "rate": shown("learning_rate", "{:g}".format) if summary.tuned else "",
         "initial loss": shown("initial_loss"),
         "converged at": shown("converged_epoch", str),
         "with loss": shown("converged_loss"),
-        "final loss": shown("final_loss") + half,
+        "final loss": shown("final_loss") + interval(table.final_high - table.final_loss),
+        **measures,
         "p": shown("p_value", _p_value),
         "paired p": shown("paired_p_value", _p_value),
         "seconds": shown("seconds", "{:.3g}".format),
@@ -51,7 +66,8 @@ def findings(summary: Summary) -> list[str]:
     ]
     if diverged := [entry.name for entry in summary.entries if entry.diverged]:
         lines.append(f"Diverged, and so not ranked: {listing(diverged)}. Try a lower --learning-rate.")
-    rivals = {"baseline:mean": "predicting the column means", "baseline:pca": "PCA of the same code width"}
+    means = "the class shares" if "accuracy" in summary.table else "the column means"
+    rivals = {"baseline:mean": f"predicting {means}", "baseline:pca": "PCA of the same code width"}
     for name, level in summary.baselines.items():
         beaten = [entry.name for entry in summary.entries if finals[entry.name] >= level]
         if len(beaten) == len(summary.entries):
@@ -69,5 +85,11 @@ def legend(summary: Summary) -> list[str]:
         f"Converged: the mean curve stays within {rule.epsilon:g} for {rule.alpha} epochs; blank if it never does.",
         f"p is Student's test against {summary.reference}; paired p pairs runs by split, with Holm's correction.",
         f"The target is a loss of {target:.4g}. Seconds are for one run on one core, its initializer included.",
+        *(["SVM: a linear SVM's accuracy on the codes of validation rows."] if "separability" in summary.table else []),
         *(["Each rate is the best on tuning rows, which no run trains or reports on."] if summary.tuned else []),
     ]
+
+
+def in_words(summary: Summary, explained: bool = True) -> str:
+    explanation = [*legend(summary), ""] if explained else []
+    return "\n".join([readable(summary).to_string(index=False), "", *explanation, *findings(summary)])

@@ -9,12 +9,17 @@ from ..experiments.summary import Summary
 from ..models.model import Model
 from . import figures, scores
 from .comparison import write_tables
+from .tables import in_words
 
 
 def write_training(
-    summary: Summary, model: Model, split: Split, data: Dataset, folder: Path
+    summary: Summary, model: Model | None, split: Split, data: Dataset, folder: Path
 ) -> tuple[dict[str, float], list[str]]:
     """Write the tables and figures. Returns the model's measures, and what to tell the user."""
+    figures.loss_curves(summary, folder / "curves.png", data.name)
+    if model is None:  # a framework's own, which has no anomaly score
+        write_tables(summary, folder)
+        return {}, [in_words(summary, explained=False)]
     result, name = summary.entries[0].results[0], summary.entries[0].name
     widths = "-".join(map(str, model.network.architecture.widths))
     mean, pca = summary.baselines.values()
@@ -25,7 +30,6 @@ def write_training(
         *(["The network does not beat PCA."] if result.kept.val_loss >= pca else []),
         f"Scores above {model.threshold():.3g} are flagged, as are {100 * (1 - model.quantile):.3g}% of held-out rows.",
     ]
-    figures.loss_curves(summary, folder / "curves.png", data.name)
     if split.labels is not None:
         found, label = model.assess_scaled(split.validation), str(data.label_name)
         anomaly = anomaly_class((data.validation or data).labels)

@@ -14,14 +14,36 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 
+from ..data.dataset import Dataset
+from ..data.splits import Split
+from ..experiments.packaging import package, seen_rows
+from ..experiments.tasks import Training
+from ..initializers.registry import describe
 from ..models import storage
-from ..models.model import Model
+from ..models.model import DEFAULT_QUANTILE, Model
 from ..models.outputs import predictions
+from ..reports.comparison import file_name
+from ..training.blueprint import Snapshot
+from ..training.loop import Result
+from .flavours import save_flavour
 from .runs import Runs
 
 MODEL_TAG = "straddled.model"  # on a run: the id of the logged model that `register` takes from it
 SEEN_ROWS = "seen_rows.npy"
 BUNDLED = ("core", "models")
+
+
+def save_result(result: Result, split: Split, data: Dataset, folder: Path, quantile: float = DEFAULT_QUANTILE) -> None:
+    if isinstance(result.network, Snapshot):
+        save_flavour(result.network, split, data, folder)
+    else:
+        save_pyfunc(package(result, split, data, quantile), folder, data.positional)
+
+
+def log_result(runs: Runs, run_id: str, result: Result, data: Dataset) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        save_result(result, Training.of(result).split(data), data, folder := Path(scratch, "model"))
+        return log_saved(runs, run_id, result, data, folder)
 
 
 def save_pyfunc(model: Model, folder: Path, positional: bool) -> None:
@@ -40,12 +62,12 @@ def save_pyfunc(model: Model, folder: Path, positional: bool) -> None:
     )
     with tempfile.TemporaryDirectory() as scratch:
         storage.save(model, data := Path(scratch, storage.WITHIN_MLFLOW_MODEL.name))
-        package = _bundle(Path(scratch))
+        code = _bundle(Path(scratch))
         mlflow.pyfunc.save_model(
             str(folder),
-            loader_module=f"{package.name}.models.outputs",
+            loader_module=f"{code.name}.models.outputs",
             data_path=str(data),
-            code_paths=[str(package)],
+            code_paths=[str(code)],
             signature=signature,
             input_example=example,
             pip_requirements=[f"{name}=={version(name)}" for name in ("mlflow-skinny", "numpy", "pandas")],
@@ -53,9 +75,9 @@ def save_pyfunc(model: Model, folder: Path, positional: bool) -> None:
         )
 
 
-def log_pyfunc(runs: Runs, run_id: str, name: str, folder: Path, seen: np.ndarray) -> str:
+def log_saved(runs: Runs, run_id: str, result: Result, data: Dataset, folder: Path) -> str:
     """Log a saved model as a run's output, and return its id."""
-    client = runs.client
+    client, name = runs.client, file_name(describe(result.recipe.initializer))
     logged = client.create_logged_model(runs.experiment_id, name, run_id, params=client.get_run(run_id).data.params)
     description = ModelFile.load(folder)
     description.run_id, description.model_id = run_id, logged.model_id
@@ -64,7 +86,7 @@ def log_pyfunc(runs: Runs, run_id: str, name: str, folder: Path, seen: np.ndarra
     client.finalize_logged_model(logged.model_id, "READY")
     client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
     with tempfile.TemporaryDirectory() as scratch:
-        np.save(Path(scratch, SEEN_ROWS), seen)
+        np.save(Path(scratch, SEEN_ROWS), seen_rows(result, data))
         runs.files(run_id, Path(scratch))
     runs.tag(run_id, {MODEL_TAG: logged.model_id})
     return str(logged.model_id)
@@ -76,8 +98,8 @@ def _bundle(scratch: Path) -> Path:
     sources = {
         path.relative_to(root): path.read_bytes() for part in BUNDLED for path in sorted(root.glob(f"{part}/*.py"))
     }
-    package = scratch / f"straddled_{hashlib.sha256(b''.join(sources.values())).hexdigest()[:12]}"
+    copy = scratch / f"straddled_{hashlib.sha256(b''.join(sources.values())).hexdigest()[:12]}"
     for path, content in {Path("__init__.py"): b"", **sources}.items():
-        (package / path).parent.mkdir(parents=True, exist_ok=True)
-        (package / path).write_bytes(content)
-    return package
+        (copy / path).parent.mkdir(parents=True, exist_ok=True)
+        (copy / path).write_bytes(content)
+    return copy

@@ -34,7 +34,7 @@ def register(client: MlflowClient, name: str, run_id: str | None, validation: Pa
     if MODEL_TAG not in run.data.tags:
         raise StraddledError(
             f"The run {run.info.run_name!r} has no model: it diverged, did not finish, or is a single seed. "
-            "Give --run a finished comparison, one of its initializers, or a training."
+            "Give --run a finished comparison, one of its initializers, a study or a training."
         )
     logged = client.get_logged_model(run.data.tags[MODEL_TAG])
     aliases, versions = _registered(client, name)
@@ -48,6 +48,8 @@ def register(client: MlflowClient, name: str, run_id: str | None, validation: Pa
     # Judged first, so that a bad validation file changes nothing.
     if not champion:
         wins, reason = True, "there was none before"
+    elif any(_architecture(client, each) != "dense" for each in (logged.source_run_id, champion.run_id)):
+        wins, reason = False, "only dense autoencoders are judged automatically, so set the alias champion in the UI"
     elif not validation:
         wins, reason = False, "to contest the champion, give --validation with rows that neither trained on"
     else:
@@ -65,6 +67,10 @@ def register(client: MlflowClient, name: str, run_id: str | None, validation: Pa
     )
 
 
+def _architecture(client: MlflowClient, run_id: str) -> str:
+    return str(client.get_run(run_id).data.params.get("setting.architecture"))
+
+
 def _latest(client: MlflowClient) -> Run:
     """The user's own, since on a team's server the latest of all may be anyone's."""
     chosen = chosen_experiment(client)
@@ -76,7 +82,9 @@ def _latest(client: MlflowClient) -> Run:
         for run in client.search_runs(experiments, f'{mine} and tags.{KIND_TAG} = "{kind}"', max_results=1)
     ]
     if not runs:
-        raise StraddledError(f"You have no finished comparison or training in {address()}. Run one, or give --run.")
+        raise StraddledError(
+            f"You have no finished comparison, study or training in {address()}. Run one, or give --run."
+        )
     return max(runs, key=lambda run: run.info.start_time)
 
 

@@ -50,6 +50,12 @@ class Runs:
         self.client.set_terminated(run_id, status)
         self.open.remove(run_id)
 
+    def end_abandoned(self, experiment_id: str, parent: str) -> None:
+        """End a killed command's parent and its children, if they are in this store."""
+        for run in self.client.search_runs([experiment_id], "attributes.status = 'RUNNING'"):
+            if parent in (run.info.run_id, run.data.tags.get("mlflow.parentRunId")):
+                self.client.set_terminated(run.info.run_id, "KILLED")
+
     def tag(self, run_id: str, tags: Mapping[str, str]) -> None:
         for key, value in tags.items():
             self.client.set_tag(run_id, key, value)

@@ -4,9 +4,8 @@ import logging
 import os
 import shlex
 import sqlite3
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,8 +15,7 @@ from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from ..core.errors import StraddledError
-
-SQLITE = "sqlite:///"
+from ..core.files import SQLITE, create_once
 
 
 def local_database() -> Path | None:
@@ -25,11 +23,13 @@ def local_database() -> Path | None:
     return Path(uri.removeprefix(SQLITE).partition("?")[0]).absolute() if uri.startswith(SQLITE) else None
 
 
-def address() -> str:
-    """The store's URI, without any password in it."""
-    uri = str(mlflow.get_tracking_uri())
+def without_password(uri: str) -> str:
     password = urlsplit(uri).password
     return uri.replace(f":{password}@", ":***@") if password else uri
+
+
+def address() -> str:
+    return without_password(mlflow.get_tracking_uri())
 
 
 @contextmanager
@@ -55,19 +55,8 @@ def open_store(create: bool = True) -> MlflowClient:
             raise StraddledError(
                 f"There is no MLflow store at {database}. Run this where you trained, or set MLFLOW_TRACKING_URI."
             )
-        _create(database.resolve())
+        create_once(database.resolve(), lambda draft: MlflowClient(f"{SQLITE}{draft}").search_experiments())
     return MlflowClient()
-
-
-def _create(database: Path) -> None:
-    """Build the database aside and link it into place: MLflow's own creation survives no race and no kill."""
-    database.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=database.parent, prefix=".creating-", ignore_cleanup_errors=True) as folder:
-        draft = Path(folder, database.name)
-        MlflowClient(f"{SQLITE}{draft}").search_experiments()
-        # Where another process won the race we use its database; without hard links MLflow creates one.
-        with suppress(OSError):
-            os.link(draft, database)
 
 
 def how_to_browse(experiment_id: str, run_id: str) -> str:

@@ -3,23 +3,25 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.rec import recarray  # a worker can send the class by name only once this module is loaded
 from threadpoolctl import threadpool_limits
 
+from ..adapters.slots import framework_of
 from ..analysis.baselines import mean_baseline
 from ..analysis.dead_units import dead_units
 from ..core.losses import imputed
 from ..core.network import Network
 from ..core.seeds import sample, stream
 from ..data.splits import Split
-from ..initializers.contracts import build_network, needs_data
-from .engines import Engine, engine_class
+from .blueprint import Blueprint, Snapshot
+from .engines import Engine, engine_class, run_epoch
 from .recipe import Recipe
+from .starting import shown_rows, start_model, start_network
 
-START_CELLS = 50_000_000  # the most values that a data-driven start is shown
 # A run's yardstick is the larger of its first loss and the column means' loss. It has diverged when its
 # training loss passes the first multiple of that, or ends above the second: a sigmoid keeps any loss finite.
 EXPLODED, RUINED = 1e4, 1.1
@@ -41,12 +43,13 @@ class Result:
     recipe: Recipe
     run: int
     status: Literal["finished", "stopped", "diverged"]
-    history: np.recarray  # with the fields of Point
+    history: recarray  # with the fields of Point
     kept_epoch: int  # whose weights `network` holds
-    initial: Network
-    network: Network
-    dead_units: list[int]  # in each hidden layer of `network`
+    initial: Any  # a Network, or for any architecture but dense a Snapshot
+    network: Any
+    dead_units: list[int]  # in each hidden layer of a Network
     initial_dead_units: list[int]
+    measures: dict[str, float] = field(default_factory=dict)  # on validation rows, such as accuracy
 
     @property
     def kept(self) -> Point:
@@ -61,45 +64,27 @@ class Result:
 Watcher = Callable[[Point], bool | None]  # hears of each epoch, and returns True to stop the run
 
 
-def fit(recipe: Recipe, split: Split, run: int = 0, watch: Watcher = lambda point: False) -> Result:
-    """Train one network. BLAS gets one thread, so that the result does not depend on the core count."""
-    engine_class(recipe)  # loads the engine's libraries, which the limit must reach
+def fit(
+    recipe: Recipe, split: Split, run: int = 0, watch: Watcher = lambda point: False, blueprint: Blueprint | None = None
+) -> Result:
+    """Train the recipe's dense autoencoder, or else the blueprint's model."""
+    model = blueprint.make(run) if blueprint else None
+    make_engine = engine_class(recipe, framework_of(model) if blueprint else None)
+    # One thread, so that the result does not depend on the core count. The engine's libraries are loaded by now.
     with threadpool_limits(1), np.errstate(all="ignore"):
-        return _fit(recipe, split, run, watch)
+        began, fill = time.perf_counter(), split.scaler.fill
+        if blueprint:
+            examples = blueprint.inputs(shown_rows(recipe, split.train, fill, run))
+            start_model(model, recipe.initializer, examples if len(examples) else None, recipe.seed, run)
+        initial = Snapshot.of(blueprint, model) if blueprint else start_network(recipe, split.train, fill, run)
+        seconds = time.perf_counter() - began
+        return _train(make_engine(initial, recipe, fill), initial, recipe, split, run, watch, seconds)
 
 
-def train_briefly(
-    recipe: Recipe, rows: np.ndarray, fill: np.ndarray, rng: np.random.Generator, network: Network, epochs: int
-) -> Network:
-    """With its first four arguments bound, the trainer that a scheme is handed."""
-    engine = engine_class(recipe)(network, recipe, fill)
-    for _ in range(epochs):
-        _epoch(engine, recipe, rows, rng)
-    return engine.network()
-
-
-def _epoch(engine: Engine, recipe: Recipe, rows: np.ndarray, rng: np.random.Generator) -> float:
-    size = min(recipe.batch_size or len(rows), len(rows))
-    return engine.epoch(rows, rng.permutation(len(rows)) if size < len(rows) else np.arange(size), size)
-
-
-def _start(recipe: Recipe, split: Split, run: int) -> Network:
-    columns, fill, rng = split.train.shape[1], split.scaler.fill, stream(recipe.seed, "start", run)
-    shown = START_CELLS // columns if needs_data(recipe.initializer) else 0
-    return build_network(
-        recipe.initializer,
-        recipe.architecture(columns),
-        imputed(sample(split.train, shown, rng), fill),
-        stream(recipe.seed, "weights", run),
-        lambda network, epochs: train_briefly(recipe, split.train, fill, rng, network, epochs),
-    )
-
-
-def _fit(recipe: Recipe, split: Split, run: int, watch: Watcher) -> Result:
-    began = time.perf_counter()
-    initial = _start(recipe, split, run)
-    seconds = time.perf_counter() - began
-    engine = engine_class(recipe)(initial, recipe, split.scaler.fill)
+def _train(
+    engine: Engine, initial: Any, recipe: Recipe, split: Split, run: int, watch: Watcher, seconds: float
+) -> Result:
+    dense = isinstance(initial, Network)
     batches = stream(recipe.seed, "batches", run)
     probe = sample(split.train, 10_000, stream(recipe.seed, "probe", run))
 
@@ -108,7 +93,8 @@ def _fit(recipe: Recipe, split: Split, run: int, watch: Watcher) -> Result:
         return Point(epoch, train_loss, engine.loss(split.validation), tuning_loss, seconds)
 
     history = [measure(0, engine.loss(split.train))]
-    yardstick = max(history[0].train_loss, mean_baseline(recipe.loss, probe, split.scaler.fill), 0.01)
+    level = mean_baseline(recipe.reconstruction_loss, probe, split.scaler.fill) if dense else 0
+    yardstick = max(abs(history[0].train_loss), level, 0.01)
     best, best_network, last_gain = history[0], initial, history[0]
     status: Literal["finished", "stopped", "diverged"] = "finished"
     while True:
@@ -126,21 +112,23 @@ def _fit(recipe: Recipe, split: Split, run: int, watch: Watcher) -> Result:
             status = "stopped"
             break
         began = time.perf_counter()
-        point = measure(now.epoch + 1, _epoch(engine, recipe, split.train, batches))
+        point = measure(now.epoch + 1, run_epoch(engine, recipe, split.train, batches))
         seconds += time.perf_counter() - began
         history.append(point._replace(seconds=seconds))
 
     kept, network = (best, best_network) if recipe.patience else (history[-1], engine.network())
     ruined = status == "finished" and not recipe.patience and engine.loss(probe) > RUINED * yardstick
-    probe = imputed(probe, split.scaler.fill)
+    dead, dead_at_first = (
+        dead_units(each, imputed(probe, split.scaler.fill)) if dense else [] for each in (network, initial)
+    )
     return Result(
         recipe,
         run,
         "diverged" if ruined else status,
-        np.array(history, list(Point.__annotations__.items())).view(np.recarray),
+        np.array(history, list(Point.__annotations__.items())).view(recarray),
         kept.epoch,
         initial,
         network,
-        dead_units(network, probe),
-        dead_units(initial, probe),
+        dead,
+        dead_at_first,
     )

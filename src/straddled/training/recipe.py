@@ -1,7 +1,7 @@
 """Everything that, with the data, determines a run."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 from ..core.activations import Activation, ActivationName
 from ..core.errors import StraddledError
@@ -16,6 +16,7 @@ from ..models.scaler import ScaleName
 MOMENTUM = 0.9
 ADAM_BETAS = (0.9, 0.999)
 ADAM_EPSILON = 1e-7
+ARCHITECTURES = ("dense", "conv", "classifier")
 MAX_WEIGHTS = 500_000_000
 
 
@@ -24,11 +25,16 @@ class Recipe:
     """The defaults are the paper's settings for its synthetic data."""
 
     initializer: Start
-    layers: tuple[int, ...] = option((64, 33, 64), "Hidden widths; the narrowest is the code.", at_least=1)
+    architecture: str = option("dense", "dense, conv, classifier, or package.module:factory.", or_callable=True)
+    layers: tuple[int, ...] = option(
+        (64, 33, 64), "Hidden widths; the narrowest is the code. 64x3 is 64,64,64.", at_least=1
+    )
     activation: ActivationName = option("relu", "The hidden layers' activation.")
     output: Literal["sigmoid", "linear"] = option("sigmoid", "The output layer's activation.")
     scale: ScaleName = option("minmax", "How each column is scaled.")
-    loss: LossName = option("rmse", "The loss of a row; rows are then averaged.")
+    loss: Literal[LossName, "cross_entropy"] = option(
+        "rmse", "The loss of a row; rows are then averaged. cross_entropy predicts the label.", or_callable=True
+    )
     optimizer: Literal["sgd", "momentum", "adam"] = option("sgd", "The optimiser.")
     learning_rate: float = option(0.1, "The step size.", above=0)
     batch_size: int | None = option(None, "Rows in each step.", at_least=1, none="full")
@@ -42,15 +48,28 @@ class Recipe:
 
     def __post_init__(self) -> None:
         validate(self)
-        if self.scale == "standard" and self.output == "sigmoid":
+        supervised = self.loss == "cross_entropy" or callable(self.loss)
+        if self.architecture in ARCHITECTURES and supervised != (self.architecture == "classifier"):
+            losses = "cross_entropy" if self.architecture == "classifier" else "rmse, mse or bce"
+            raise StraddledError(f"The {self.architecture} architecture takes the loss {losses}.")
+        if self.scale == "standard" and self.bounded:
             raise StraddledError(
                 "A sigmoid output lies between 0 and 1 and cannot reach standardised values. "
                 "Use --output linear or --scale minmax."
             )
-        if self.loss == "bce" and self.output != "sigmoid":
+        if self.loss == "bce" and self.output != "sigmoid" and self.architecture in ARCHITECTURES:
             raise StraddledError("The bce loss needs outputs between 0 and 1. Use --output sigmoid --scale minmax.")
 
-    def architecture(self, columns: int) -> Architecture:
+    @property
+    def bounded(self) -> bool:
+        """Whether the data must lie between 0 and 1. A user's own model has its own output."""
+        return self.output == "sigmoid" and self.architecture in ("dense", "conv")
+
+    @property
+    def reconstruction_loss(self) -> LossName:
+        return cast(LossName, self.loss)
+
+    def dense(self, columns: int) -> Architecture:
         hidden = (Activation(self.activation),) * len(self.layers)
         built = Architecture((columns, *self.layers, columns), (*hidden, Activation(self.output)))
         if (weights := sum(shape.inputs * shape.outputs for shape in built.shapes)) > MAX_WEIGHTS:

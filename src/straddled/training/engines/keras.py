@@ -7,35 +7,44 @@ import numpy as np
 from keras import ops
 
 from ...adapters.keras import to_keras
-from ...core.losses import RMSE_FLOOR, imputed, mean_loss
+from ...core.losses import RMSE_FLOOR, imputed
 from ...core.network import Network
+from ..blueprint import Snapshot
 from ..recipe import ADAM_BETAS, ADAM_EPSILON, MOMENTUM, Recipe
 
 
 class KerasEngine:
-    def __init__(self, network: Network, recipe: Recipe, fill: np.ndarray) -> None:
+    def __init__(self, network: Network | Snapshot, recipe: Recipe, fill: np.ndarray) -> None:
         self.template, self.recipe, self.fill = network, recipe, fill
-        self.model = to_keras(network)
+        self.model = to_keras(network) if isinstance(network, Network) else network.model()
+        self.packing = None if isinstance(network, Network) else network.blueprint.packing
         rate = recipe.learning_rate
         optimizer = (
             keras.optimizers.Adam(rate, *ADAM_BETAS, epsilon=ADAM_EPSILON)
             if recipe.optimizer == "adam"
             else keras.optimizers.SGD(rate, momentum=MOMENTUM if recipe.optimizer == "momentum" else 0.0)
         )
-        self.model.compile(optimizer, loss=self._row_losses)
+        self.model.compile(optimizer, loss=recipe.loss if callable(recipe.loss) else self._row_losses)
 
     def epoch(self, rows: np.ndarray, order: np.ndarray, batch_size: int) -> float:
-        targets = rows[order]
-        fitted = self.model.fit(imputed(targets, self.fill), targets, batch_size, shuffle=False, verbose=0)
-        return float(fitted.history["loss"][0])
+        return float(self.model.fit(*self._pair(rows[order]), batch_size, shuffle=False, verbose=0).history["loss"][0])
 
     def loss(self, rows: np.ndarray) -> float:
-        return mean_loss(self.recipe.loss, self.model.predict_on_batch, rows, self.fill)
+        return float(self.model.evaluate(*self._pair(rows), 4096, verbose=0))
 
-    def network(self) -> Network:
+    def network(self) -> Network | Snapshot:
+        if isinstance(self.template, Snapshot):
+            return Snapshot.of(self.template.blueprint, self.model)
         return self.template.with_arrays(self.model.get_weights())
 
+    def _pair(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.packing.unpack(rows) if self.packing else (imputed(rows, self.fill), rows)
+
     def _row_losses(self, targets: Any, outputs: Any) -> Any:
+        if self.recipe.loss == "cross_entropy":
+            return ops.sparse_categorical_crossentropy(ops.reshape(targets, [-1]), outputs, from_logits=True)
+        if isinstance(self.template, Snapshot):  # reshaping would hide the logits that Keras keeps for bce
+            targets, outputs = (ops.reshape(part, [ops.shape(part)[0], -1]) for part in (targets, outputs))
         present = ops.logical_not(ops.isnan(targets))
         targets, weights = ops.where(present, targets, 0.0), ops.cast(present, "float32")
         bce = self.recipe.loss == "bce"

@@ -1,0 +1,70 @@
+"""`straddled explore` beside a plain Optuna and PyTorch script, with the same trials, seeds, space and epochs.
+
+Ours is the whole process, with MLflow, the plots and the winner's final test. The script is only its search.
+Both winners are then trained on fresh seeds, and measured on rows that neither search saw.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import optuna
+import pandas as pd
+import torch
+from measure import run
+from peers import torch_loss, torch_model
+
+import straddled
+from straddled.data.named import synthetic
+from straddled.data.splits import set_aside, split
+
+TRIALS, SEEDS, EPOCHS = 30, 3, 300
+DATA = set_aside(synthetic(), seed=0)
+
+
+def objective(trial):
+    options = {
+        "gain": trial.suggest_float("gain", 0.25, 4, log=True),
+        "scaling": trial.suggest_categorical("scaling", ["none", "fan_in", "even"]),
+        "shuffle": trial.suggest_float("shuffle", 0, 1),
+        "noise": trial.suggest_float("noise", 0, 0.2),
+        "repeat": trial.suggest_categorical("repeat", [False, True]),
+    }
+    rows, losses = torch.tensor(split(DATA, "minmax", 0).train), []
+    for seed in range(SEEDS):
+        train, validation = rows[torch.randperm(len(rows))].tensor_split([len(rows) * 4 // 5])
+        straddled.initialize(model := torch_model(rows.shape[1]), "straddled", seed, **options)
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        for _ in range(EPOCHS):
+            optimizer.zero_grad()
+            torch_loss(model, train).backward()
+            optimizer.step()
+        losses.append(torch_loss(model, validation).item())
+    return sum(losses) / SEEDS
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "straddled"]
+        run([*command, "train", "--epochs", 1], folder)  # creates the store and compiles the engine
+        options = ["--trials", TRIALS, "--seeds", SEEDS, "--epochs", EPOCHS, "--out", "o"]
+        seconds, _ = run([*command, "explore", *options], folder)
+        trials = pd.read_csv(Path(folder, "o", "trials.csv"))
+    ours = trials.initializer[trials.best].iloc[0]
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    torch.manual_seed(0)
+    study, began = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0)), time.perf_counter()
+    study.optimize(objective, TRIALS)
+    plain = time.perf_counter() - began
+    theirs = ":".join(["straddled", *(f"{key}={value}" for key, value in study.best_params.items())])
+
+    print(f"explore: {seconds:.0f} s, {(trials.state == 'PRUNED').sum()} of {TRIALS} pruned, winner {ours}")
+    print(f"plain script: {plain:.0f} s ({plain / seconds:.1f}x), winner {theirs}")
+    summary = straddled.compare(DATA, initializers=f"{ours},{theirs}", runs=5, epochs=EPOCHS, seed=1)
+    print(summary.table[["initializer", "final_loss", "final_low", "final_high"]].to_string(index=False))
+
+
+if __name__ == "__main__":
+    main()

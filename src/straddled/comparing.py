@@ -1,0 +1,39 @@
+"""`straddled.compare`: the command of that name, for Python callers."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .data.dataset import Dataset
+from .data.loading import load
+from .data.packing import pack
+from .experiments.compare import Comparison
+from .experiments.summary import Summary
+
+
+def compare(
+    data: Any = "synthetic", jobs: int | None = None, *, targets: Any = None, track: bool = False, **options: Any
+) -> Summary:
+    """Compare initialisers on a named data set, a file or an array.
+
+    The options are those of the command, as Python values: `initializers="straddled,pca", layers=(8, 2, 8)`.
+    With `targets`, `data` is the inputs of your own model, `architecture` is a function that makes that model, and
+    `loss` may be a function in its framework's convention. With `track` it is all logged to MLflow.
+    """
+    if targets is not None:
+        rows, packing = pack(np.asarray(data), np.asarray(targets))
+        data = replace(Dataset.of(rows), packing=packing)
+    comparison = Comparison.plan(data if isinstance(data, Dataset) else load(data), **options)
+    if not track:
+        for _ in comparison.run(jobs):
+            pass
+        return comparison.summary()
+
+    from .tracking.comparison import ComparisonLog
+    from .tracking.runs import tracked
+
+    with tempfile.TemporaryDirectory() as folder, tracked("compare", f"compare {comparison.data.name}") as runs:
+        return ComparisonLog(runs, comparison, Path(folder)).follow(comparison.run(jobs))

@@ -1,0 +1,123 @@
+"""A study: search on part of the rows, then test the winner on the rest."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import optuna
+from optuna.trial import TrialState
+
+from ..analysis.convergence import Convergence
+from ..core.errors import StraddledError
+from ..core.options import Option, as_texts
+from ..data.dataset import Dataset
+from ..data.splits import set_aside
+from ..initializers.registry import describe, resolve
+from ..training.recipe import Recipe
+from .compare import Comparison
+from .objectives import OBJECTIVES, objectives_named
+from .presets import recipe_for, rule_for
+from .spaces import Space, apply, space_for
+from .studies import default_name, open_study
+from .tasks import Training
+
+REDUCTION = 3  # a third of the trials go on at each rung: a ninth of the epochs, a third, and the first seed's end
+VALUES, PAPERS, TARGET = "values", "papers", "target_loss"  # attributes in storage
+
+
+@dataclass
+class Exploration:
+    data: Dataset  # its validation rows are those that the search never sees
+    base: Recipe
+    space: Space
+    objectives: tuple[str, ...]
+    seeds: int
+    rule: Convergence
+    identity: dict[str, str]
+    name: str
+    target_loss: float | None
+
+    @classmethod
+    def plan(
+        cls,
+        data: Dataset,
+        space: str = "straddling",
+        objective: str = "final_loss",
+        seeds: int = 3,
+        study: str | None = None,
+        preset: str | None = None,
+        target_loss: float | None = None,
+        **settings: Any,
+    ) -> "Exploration":
+        Option("seeds", int, 3, at_least=1).check(seeds)
+        Option("target_loss", float, None, above=0, none="auto").check(target_loss)
+        base, objectives = (
+            recipe_for(data, "straddled", preset, **settings | {"patience": None}),
+            objectives_named(objective),
+        )
+        data, searched = set_aside(data, base.seed), space_for(space, base)
+        Training(base).check(replace(data, validation=None))
+        if "separability" in objectives and not _separable(data, base):
+            raise StraddledError("separability needs --label with classes, and an autoencoder with an encoder.")
+        unfit = {name: error for name in searched.initializers if (error := _refusal(data, base, name))}
+        if unfit and space != "initializers":
+            raise next(iter(unfit.values()))
+        searched = searched.without(set(unfit))
+        identity = {
+            "data": f"{data.digest} with {data.validation and data.validation.digest}",
+            "label": str(data.label_name),
+            "space": str(searched),
+            "objective": ",".join(objectives),
+            "target": str(target_loss),
+            "seeds": str(seeds),
+            **{key: text for key, text in as_texts(base).items() if key not in ("engine", "device", "patience")},
+        }
+        name = study or default_name(f"{Path(data.name).stem}-{Path(space).stem}", identity)
+        return cls(data, base, searched, objectives, seeds, rule_for(data, base, preset), identity, name, target_loss)
+
+    @property
+    def rungs(self) -> list[int]:
+        """The epochs at which a trial may be pruned. A loss curve says nothing of separability or of a front."""
+        if len(self.objectives) > 1 or "separability" in self.objectives or self.base.epochs < REDUCTION**2:
+            return []
+        return [self.base.epochs // REDUCTION**2 * REDUCTION**power for power in range(3)]
+
+    def open(self, url: str) -> optuna.Study:
+        pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=[*self.rungs, 1][0], reduction_factor=REDUCTION)
+        directions = [OBJECTIVES[name].direction for name in self.objectives]
+        return open_study(self.name, url, self.identity, directions, pruner, self.base.seed)
+
+    def winner(self, study: optuna.Study) -> Recipe:
+        """The best trial by the first objective."""
+        sign = 1 if OBJECTIVES[self.objectives[0]].direction == "minimize" else -1
+        sound = [
+            trial for trial in study.get_trials(states=[TrialState.COMPLETE]) if not trial.user_attrs.get("diverged")
+        ]
+        if not sound:
+            raise StraddledError(
+                "No trial has finished without diverging. Run more --trials, or lower --learning-rate."
+            )
+        return apply(self.base, min(sound, key=lambda trial: sign * trial.values[0]).user_attrs[VALUES])
+
+    def final(self, winner: Recipe, runs: int) -> Comparison:
+        """The winner, which comes first, beside Straddled and Glorot: on fresh seeds, and on the rows set aside."""
+        tuned = replace(winner, initializer=self.base.initializer) != self.base
+        recipes = {describe(winner.initializer) + " (tuned)" * tuned: winner}
+        recipes |= {name: replace(self.base, initializer=resolve(name)) for name in ("straddled", "glorot_uniform")}
+        fresh = range(self.seeds, self.seeds + runs)
+        tasks = {name: [Training(recipe, run) for run in fresh] for name, recipe in recipes.items()}
+        return Comparison(self.data, tasks, self.rule, self.target_loss)
+
+
+def _refusal(data: Dataset, base: Recipe, name: str) -> StraddledError | None:
+    try:
+        Training(replace(base, initializer=resolve(name))).check(data)
+    except StraddledError as error:
+        return error
+    return None
+
+
+def _separable(data: Dataset, base: Recipe) -> bool:
+    task = Training(base)
+    blueprint = task.blueprint(data)
+    return bool(len(data.classes)) and not task.classifies and (not blueprint or hasattr(blueprint.make(), "encoder"))

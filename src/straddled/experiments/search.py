@@ -1,0 +1,118 @@
+"""The search of a study: trials, their seeds and their pruning, spread over workers."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import optuna
+from optuna.trial import FrozenTrial, TrialState
+
+from ..initializers.registry import describe
+from ..training.loop import Point, Result
+from ..training.recipe import Recipe
+from .executor import Executor, Progress, usable_cores
+from .explore import PAPERS, TARGET, VALUES, Exploration
+from .objectives import OBJECTIVES
+from .spaces import apply
+from .studies import OWNER, this_process
+from .summary import Entry
+from .tasks import Training
+
+
+@dataclass
+class Attempt:
+    """A trial under way. Its first seed runs alone, so that a hopeless trial costs little."""
+
+    trial: optuna.Trial
+    recipe: Recipe
+    results: list[Result] = field(default_factory=list)
+    pruned: bool = False
+
+
+class Search:
+    """Asks the study for trials, keeps the workers busy with their seeds, and tells it how they end."""
+
+    def __init__(self, exploration: Exploration, study: optuna.Study) -> None:
+        self.plan, self.study = exploration, study
+        self.attempts: dict[Training, Attempt] = {}
+        self.target = exploration.target_loss or study.user_attrs.get(TARGET)
+
+    def run(self, trials: int, jobs: int | None = None) -> Iterator[tuple[FrozenTrial, Attempt]]:
+        """Yields each trial as it ends."""
+        workers = jobs or usable_cores()
+        with Executor(
+            replace(self.plan.data, validation=None), min(workers, max(trials * self.plan.seeds, 1))
+        ) as self.executor:
+            try:
+                trials -= self._fill(trials, workers)
+                for event in self.executor.events():
+                    attempt = self.attempts[event.task]
+                    if isinstance(event, Progress):
+                        if event.task.run == 0 and self._hopeless(attempt, event.points):
+                            self.executor.stop(event.task)
+                        continue
+                    del self.attempts[event.task]
+                    ended = self._advance(attempt, event.value)
+                    trials -= self._fill(trials, workers)
+                    if ended:
+                        yield ended, attempt
+            finally:
+                for attempt in self.attempts.values():
+                    self.study.tell(attempt.trial, state=TrialState.FAIL, skip_if_finished=True)
+
+    def _fill(self, wanted: int, workers: int) -> int:
+        """Start trials until one task waits beyond those running. Returns how many."""
+        started = 0
+        while started < wanted and len(self.attempts) <= workers:
+            if self.attempts and self.target is None and "time" in self.plan.objectives:
+                break  # the first trial sets the target
+            self._submit(self._ask(), [0])
+            started += 1
+        return started
+
+    def _ask(self) -> Attempt:
+        plan, tried = self.plan, self.study.get_trials(False, [TrialState.COMPLETE, TrialState.RUNNING])
+        papers = not any(trial.user_attrs.get(PAPERS) for trial in tried)
+        point = plan.space.papers(plan.base)
+        if papers and point:
+            self.study.enqueue_trial(point, skip_if_exists=False)
+        trial = self.study.ask()
+        trial.set_user_attr(OWNER, this_process())
+        values = {"initializer": "straddled"} if papers and not point else plan.space.suggest(trial)
+        recipe = apply(plan.base, values)
+        for key, value in {VALUES: values, PAPERS: papers, "initializer": describe(recipe.initializer)}.items():
+            trial.set_user_attr(key, value)
+        return Attempt(trial, recipe)
+
+    def _submit(self, attempt: Attempt, runs: list[int]) -> None:
+        for run in runs:
+            task = Training(attempt.recipe, run, measured="separability" in self.plan.objectives)
+            self.attempts[task] = attempt
+            self.executor.submit(task)
+
+    def _hopeless(self, attempt: Attempt, points: list[Point]) -> bool:
+        reported = attempt.trial.user_attrs.get("rung", 0)
+        for point in points:
+            if point.epoch in self.plan.rungs and point.epoch > reported and not attempt.pruned:
+                attempt.trial.report(point.val_loss if math.isfinite(point.val_loss) else math.inf, point.epoch)
+                attempt.trial.set_user_attr("rung", point.epoch)
+                attempt.pruned = attempt.trial.should_prune() and not attempt.trial.user_attrs[PAPERS]
+        return attempt.pruned
+
+    def _advance(self, attempt: Attempt, result: Result) -> FrozenTrial | None:
+        attempt.results.append(result)
+        entry = Entry("", attempt.results)
+        if result.run == 0 and not entry.diverged:
+            if self._hopeless(attempt, list(map(Point._make, result.history.tolist()))):
+                return self.study.tell(attempt.trial, state=TrialState.PRUNED)
+            self._submit(attempt, list(range(1, self.plan.seeds)))
+        if any(other is attempt for other in self.attempts.values()):
+            return None
+        objectives = [OBJECTIVES[name] for name in self.plan.objectives]
+        if entry.diverged:
+            attempt.trial.set_user_attr("diverged", True)
+            return self.study.tell(attempt.trial, [objective.worst for objective in objectives])
+        if self.target is None:
+            self.target = float(entry.curves("val_loss").mean(axis=0)[-1])
+            self.study.set_user_attr(TARGET, self.target)
+        return self.study.tell(attempt.trial, [objective.value(entry, self.target) for objective in objectives])

@@ -1,0 +1,42 @@
+"""Our two architectures besides the dense autoencoder, in PyTorch."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import nn
+
+from ..adapters.torch import ACTIVATIONS
+from ..core.errors import StraddledError
+
+
+def classifier(columns: int, layers: Sequence[int], classes: int, activation: str) -> nn.Module:
+    """Its outputs are logits."""
+    pairs = pairwise([columns, *layers, classes])
+    return nn.Sequential(*[part for pair in pairs for part in (nn.Linear(*pair), ACTIVATIONS[activation]())][:-1])
+
+
+class ConvolutionalAutoencoder(nn.Module):
+    """Takes and gives flat rows. The first two layers each halve the image, and the last two double it again."""
+
+    def __init__(self, shape: Sequence[int], channels: Sequence[int], activation: str, output: str) -> None:
+        super().__init__()
+        if len(channels) < 3:
+            raise StraddledError("conv takes at least three --layers, which are channel counts, such as 8,16,1,16,8.")
+        self.height, self.width, self.colours = (*shape, 1)[:3]
+        stages = []
+        for at, (inputs, outputs) in enumerate(pairwise([self.colours, *channels, self.colours])):
+            if at < len(channels) - 1:
+                layer = nn.Conv2d(inputs, outputs, 3, stride=2 if at < 2 else 1, padding=1)
+            else:
+                layer = nn.ConvTranspose2d(inputs, outputs, 3, stride=2, padding=1, output_padding=1)
+            stages.append(nn.Sequential(layer, ACTIVATIONS[output if at == len(channels) else activation]()))
+        depth = min(range(2, len(channels)), key=lambda count: channels[count - 1])
+        self.down, self.up = nn.Sequential(*stages[:depth]), nn.Sequential(*stages[depth:])
+
+    def encoder(self, rows: torch.Tensor) -> torch.Tensor:
+        return self.down(rows.reshape(-1, self.height, self.width, self.colours).permute(0, 3, 1, 2))
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        images = self.up(self.encoder(rows))[..., : self.height, : self.width]
+        return images.permute(0, 2, 3, 1).flatten(1)
