@@ -5,15 +5,17 @@ import numpy as np
 from ...core.network import Layer, Network
 
 SCALABLE = ("relu", "leaky_relu", "linear")  # f(s z) = s f(z)
-SWEEPS = 10
+SWEEPS = 20
+# At 0.5 and 1 these would minimise the sum of the sensitivities. Higher, they hold down the largest one instead.
+EVENNESS, NORM = 0.9, 8
 
 
 def balanced(network: Network, rows: np.ndarray, rng: np.random.Generator) -> Network:
     """The equivalent network whose output is least sensitive to its weights.
 
-    That sensitivity, the trace of the Gauss-Newton matrix, sets the largest stable step of SGD and the noise
-    of Adam. It is the sum over layers of (mean square of the inputs + 1) x (mean square effect of the sums on
-    the output). Scaling a unit raises one factor and lowers another, and each layer's best scales have a closed form.
+    That sensitivity sets the largest stable step of SGD, and the noise of Adam. A layer adds (the mean square of
+    its inputs + 1) x (the mean square effect of a unit on the output). Scaling a unit up lowers its own effect and
+    raises the next layer's inputs. So effects are evened out within each layer, and then the two terms between layers.
     """
     layers = network.layers
     powers, slopes = [], []
@@ -26,15 +28,17 @@ def balanced(network: Network, rows: np.ndarray, rng: np.random.Generator) -> Ne
     for layer, slope in zip(layers[::-1], slopes[::-1], strict=True):
         signal = signal * slope
         effect = np.square(signal, dtype=float).mean(axis=0)
-        effects.insert(0, effect + 0.05 * effect.mean() + 1e-20)  # a hinge that is not yet heard soon will be
+        effects.insert(0, effect + 0.02 * effect.mean() + 1e-20)  # a hinge that is not yet heard soon will be
         signal = signal @ layer.kernel.T
 
     squares = [np.ones(width) for width in network.architecture.widths]  # of the scales
     for _ in range(SWEEPS):
         for at in range(1, len(layers)):
             if layers[at - 1].activation.name in SCALABLE:
-                before, after = powers[at - 1] @ squares[at - 1] + 1, (effects[at] / squares[at + 1]).sum()
-                squares[at] = np.sqrt(effects[at - 1] * before / (powers[at] * after))
+                shape = effects[at - 1] ** EVENNESS / powers[at] ** (1 - EVENNESS)
+                own = (powers[at - 1] @ squares[at - 1] + 1) * np.linalg.norm(effects[at - 1] / shape, NORM)
+                following = (powers[at] @ shape) * np.linalg.norm(effects[at] / squares[at + 1], NORM)
+                squares[at] = shape * np.sqrt(own / following)
     scales = list(map(np.sqrt, squares))
     return Network(
         tuple(
