@@ -7,7 +7,7 @@ from ...core.network import Layer, Network
 SCALABLE = ("relu", "leaky_relu", "linear")  # f(s z) = s f(z)
 SWEEPS = 20
 # At 0.5 and 1 these would minimise the sum of the sensitivities. Higher, they hold down the largest one instead.
-EVENNESS, NORM = 0.9, 8
+EVENNESS, NORM = 0.8, 4
 
 
 def balanced(network: Network, rows: np.ndarray, rng: np.random.Generator) -> Network:
@@ -23,12 +23,14 @@ def balanced(network: Network, rows: np.ndarray, rng: np.random.Generator) -> Ne
         powers.append(np.square(rows, dtype=float).mean(axis=0) + 1e-12)
         rows, slope = layer.activation.with_slope(rows @ layer.kernel + layer.bias)
         slopes.append(slope)
+    # An output in a sigmoid's flat tail seems insensitive only until one step knocks it out.
+    slopes[-1] = np.maximum(slopes[-1], 0.05)
     # Random signals sent back from the output measure each unit's effect on it.
     effects, signal = list[np.ndarray](), rng.standard_normal(rows.shape, np.float32)
     for layer, slope in zip(layers[::-1], slopes[::-1], strict=True):
         signal = signal * slope
         effect = np.square(signal, dtype=float).mean(axis=0)
-        effects.insert(0, effect + 0.02 * effect.mean() + 1e-20)  # a hinge that is not yet heard soon will be
+        effects.insert(0, effect + 0.05 * effect.mean() + 1e-20)  # a hinge that is not yet heard soon will be
         signal = signal @ layer.kernel.T
 
     squares = [np.ones(width) for width in network.architecture.widths]  # of the scales
