@@ -23,7 +23,8 @@ def test_it_works_in_a_pipeline_and_leaves_no_store(sensors, tmp_path, monkeypat
 
 
 def test_a_dataframes_columns_go_by_name(sensors):
-    table = sensors().assign(site="north", at=pd.Timestamp(0))
+    table = sensors().assign(site="north", at=pd.Timestamp(0), n=range(600)).astype({"flow": object})
+    table.loc[3, "flow"] = "ERR"
     model = Autoencoder().fit(table)
     assert list(model.feature_names_in_) == list(sensors(2).columns)
     np.testing.assert_array_equal(model.score_samples(table.iloc[:, ::-1].assign(extra=1)), model.score_samples(table))

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .core.errors import StraddledError
 from .core.options import options_of
 from .data.dataset import Dataset, numbered
+from .data.tables.columns import Column
 from .experiments.packaging import package
 from .experiments.presets import recipe_for
 from .experiments.tasks import Training
@@ -25,8 +26,8 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
     """Compresses rows and finds the odd ones.
 
     The parameters are the options of `straddled train`, and None leaves one to the preset. Blanks are NaN.
-    Of a DataFrame the numeric columns are used, and are found again by name. A fifth of the rows is held
-    out, to stop the training and to set the threshold.
+    Of a DataFrame the numeric columns are used, but for counters, ids and times, and are found again by name.
+    A fifth of the rows is held out, to stop the training and to set the threshold.
 
     After fitting, `model_` is the model and `history_` the losses of each epoch.
     """
@@ -54,10 +55,8 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        if isinstance(X, pd.DataFrame):
-            X = X.select_dtypes("number", exclude="timedelta")
-            if X.columns.empty:
-                raise StraddledError("The DataFrame has no numeric column. Convert some with pd.to_numeric.")
+        self._by_name = isinstance(X, pd.DataFrame)
+        X = _features(X) if self._by_name else X
         rows = self._validated(X, reset=True, ensure_min_samples=2)
         columns = tuple(map(str, X.columns)) if isinstance(X, pd.DataFrame) else numbered(rows.shape[1])
         data = Dataset("X", rows, columns)
@@ -128,10 +127,31 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
 
     def _rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        named = hasattr(self, "feature_names_in_") or self.model_.columns != numbered(self.n_features_in_)
-        return rows_of(self.model_, X) if named and isinstance(X, pd.DataFrame) else self._validated(X, reset=False)
+        if self._by_name and isinstance(X, pd.DataFrame):
+            wanted = set(self.model_.columns)
+            return rows_of(self.model_, X.apply(lambda cells: _numbers(cells) if str(cells.name) in wanted else cells))
+        return self._validated(X, reset=False)
 
     def _validated(self, X: Any, **checks: Any) -> np.ndarray:
         return validate_data(
             self, X, dtype=[np.float64, np.float32], order="C", ensure_all_finite="allow-nan", **checks
         )
+
+
+def _numbers(cells: pd.Series) -> pd.Series:
+    """With NaN for any cell that holds something else."""
+    if cells.dtype.kind in "iuf":
+        return cells
+    return pd.to_numeric(cells.astype(str), errors="coerce")
+
+
+def _features(frame: pd.DataFrame) -> pd.DataFrame:
+    """The columns that `straddled train` would use."""
+    used = {}
+    for name, cells in frame.items():
+        values = _numbers(cells).to_numpy(float, na_value=np.nan)
+        if 2 * np.isfinite(values).sum() > cells.count() and not Column(str(name), [values]).why_not_measured():
+            used[name] = values
+    if not used:
+        raise StraddledError("The DataFrame has only text, dates, counters or ids. Pass an array to use any numbers.")
+    return pd.DataFrame(used)

@@ -29,11 +29,18 @@ def test_convergence_is_the_papers_rule(curve, alpha):
 
 
 @pytest.mark.parametrize(
-    ("labels", "anomaly"),
-    [([0.0, 1, 1], 1), ([1.0, 1, -1, np.nan], -1), (["ok", "ok", "bad", ""], "bad"), ([0.0, 1, 2], None)],
+    ("labels", "usual", "anomaly"),
+    [
+        ([0.0, 1, 1], "", 1),
+        (["normal", "outlier", "outlier", ""], "", "outlier"),
+        (["a", "b", "b", "b", "b"], "a", "b"),
+        ([1.0, 1, 1, 1, -1, np.nan], "", -1),
+        (["a", "b", "b"], "", None),
+        ([0.0, 1, 2], "0.0", None),
+    ],
 )
-def test_which_class_is_the_anomaly(labels, anomaly):
-    assert anomaly_class(np.array(labels)) == anomaly
+def test_which_class_is_the_anomaly(labels, usual, anomaly):
+    assert anomaly_class(np.array(labels), usual) == anomaly
 
 
 def test_detection_leaves_out_rows_with_no_label():

@@ -39,6 +39,7 @@ def test_four_trials_on_two_workers_and_a_winner_that_other_commands_take(store,
     assert "version 1 of m, and the champion" in cli("register --name m")
     assert store.get_model_version("m", 1).run_id == parent.info.run_id
     assert f"from {winner[1]} for" in cli("train --data t.csv --preset paper --epochs 1", *winner)
+    assert winner[1] in cli("compare --data t.csv --preset paper --epochs 1 --runs 1", *winner)
 
 
 def test_a_study_resumes_with_new_trials_and_only_as_what_it_was(cli, sensors):

@@ -153,3 +153,33 @@ def test_a_diverged_training_leaves_no_model(store, cli, sensors):
     assert "diverged" in cli("train --data t.csv --optimizer sgd --learning-rate 1e6 --register m --out o", fails=True)
     assert not store.search_registered_models() and not Path("o/model").exists()
     assert "no finished" in cli("register --name m", fails=True)
+
+
+def test_out_never_replaces_the_users_own_files(store, cli, sensors):
+    Path("d/model").mkdir(parents=True)
+    sensors().to_csv("curves.csv")
+    assert "replace curves.csv" in cli("train --data curves.csv --out .", fails=True)
+    assert "replace d/model" in cli("train --data curves.csv --out d", fails=True)
+    for _ in range(2):
+        cli("train --data curves.csv --epochs 0 --out o")
+
+
+def test_later_files_are_read_as_the_training_file_was(store, cli, sensors):
+    rows = sensors().to_numpy()
+    np.savetxt("t.txt", np.column_stack([np.arange(600) % 2, rows]))
+    np.save("bare.npy", rows)
+    np.save("wide.npy", np.hstack([rows, rows]))
+    cli("train --data t.txt --label first --epochs 0 --out o")
+    assert cli("predict o/model bare.npy --out p.csv") in cli("predict o/model t.txt --out p.csv")
+    assert "has 12 columns and no names" in cli("predict o/model wide.npy", fails=True)
+
+    Path("t.csv").write_text("a;b\n4.400;1\n4.500;5\n4.600;2\n4.450;7\n")
+    cli("train --data t.csv --decimal comma --epochs 0 --out o")
+    cli("predict o/model t.csv --reconstruct --out p.csv")
+    assert pd.read_csv("p.csv").error.max() < 10 and pd.read_csv("p.csv").reconstruction_a.min() > 4000
+
+
+def test_binary_ids_reach_a_csv_as_text(trained, cli):
+    trained[:2].assign(key=[b"\xff\x00", None]).to_parquet("t.parquet")
+    cli("predict o/model t.parquet --out p.csv")
+    assert pd.read_csv("p.csv").key[0] == "ff00"

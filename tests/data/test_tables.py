@@ -113,12 +113,14 @@ def test_counters_ids_and_times_are_not_features_unless_kept(read, sensors):
         shuffled=rng.permutation(40),
         user_id=rng.integers(999, size=40),
         timestamp=1.7e9 + np.arange(40) / 2,
+        created=1.7e9 + rng.random(40).cumsum(),
+        seq=range(0, 400, 10),
         T=rng.normal(size=40),
         valid=rng.integers(9, size=40),
     )
     data = read(table.to_csv())
     assert data.columns == (*sensors(2).columns, "T", "valid")
-    assert "Not used (a row counter): unnamed_0, n, shuffled." in " ".join(data.notes)
+    assert "Not used (a row counter): unnamed_0, n, shuffled, seq." in " ".join(data.notes)
     assert "n" in read(table.to_csv(), keep="n").columns
 
 
@@ -147,7 +149,7 @@ def test_blocks_respect_quoted_lines_and_a_late_accent(read, monkeypatch):
     [
         ("t.csv", lambda path: path.write_text(""), "is empty"),
         ("t.csv", lambda path: path.write_text("a,b\n"), "no numbers"),
-        ("t.csv", lambda path: path.write_text("a,b\n1,2\n3,inf\n"), "infinite value in row 2 of column 'b'"),
+        ("t.csv", lambda path: path.write_text("a,b\n1,2\n3,inf\n"), "infinite or huge value in row 2 of column 'b'"),
         ("t.npy", lambda path: np.save(path, np.full((4, 2), np.nan)), "no numeric column"),
         ("t.npy", lambda path: np.save(path, np.zeros((0, 2))), "shape (0, 2)"),
         ("t.npy", lambda path: np.save(path, np.zeros((2, 100_001), bool)), "limits are 100,000 columns"),
@@ -163,3 +165,34 @@ def test_bad_files_are_refused_with_the_cause(tmp_path, name, write, message):
     write(tmp_path / name)
     with pytest.raises(StraddledError, match=re.escape(message)):
         load(tmp_path / name)
+
+
+BODY = "".join(f"{time}:30,{time % 5}.5,{time % 3}.25,{time % 4}.75\n" for time in range(11, 21))
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "count"),
+    [
+        ("t,a,b,c\n10:00,ERR,ERR,ERR\n" + BODY, "abc", 11),
+        (",a,b,c\ns,m,kg,K\n" + BODY, "abc", 10),
+        ("10:00,1.5,ERR,2.5\n" + BODY, "123", 11),
+        ("nan,nan,nan,nan\n" + BODY, "123", 11),
+        ("country,1990,2000,2010\n" + BODY, ["1990", "2000", "2010"], 10),
+        ("t,a,b,c\nAverage,1,2,3\n" + BODY + "Average,1,2,3\n", "abc", 12),
+        ("when,a\n1 Jan 2020 10:00,5.1\n2 Jan 2020 10:00,4.2\n", "a", 2),
+    ],
+)
+def test_rows_at_the_edges_are_not_mistaken(read, content, columns, count):
+    data = read(content)
+    assert (data.columns, len(data.rows)) == (tuple(columns), count)
+
+
+@pytest.mark.parametrize("cell", ['"cut', '"'])
+def test_two_stray_quotation_marks_do_not_swallow_rows(read, cell):
+    with pytest.raises(StraddledError, match="Line 12 opens a quotation"):
+        read(f"t,a,b,c\n{BODY}{cell},1,2,3\n{BODY}{cell},1,2,3\n{BODY}")
+
+
+def test_a_missing_code_with_a_comma_is_not_guessed(read):
+    with pytest.raises(StraddledError, match="ambiguous"):
+        read(BODY, missing="-999,9")

@@ -77,3 +77,9 @@ def test_a_saved_model_reads_back_and_a_newer_or_damaged_one_is_refused(model, f
     (folder / "model.json").write_text(json.dumps({"format": storage.FORMAT + 1}))
     with pytest.raises(StraddledError, match="Upgrade"):
         storage.load(folder)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_threshold_holds_on_discrete_data(seed):
+    rows = np.random.default_rng(seed).integers(0, 2, (3000, 4))
+    assert (Autoencoder(epochs=2).fit(rows[:1000]).predict(rows[1000:]) == -1).mean() < 0.02

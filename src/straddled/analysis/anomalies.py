@@ -3,14 +3,39 @@
 import numpy as np
 import pandas as pd
 
+NORMAL_WORDS = {"0.0", "false", "no", "n", "normal", "ok", "good", "healthy", "benign", "inlier", "pass"}
 
-def anomaly_class(labels: np.ndarray | None) -> object:
-    """Of two classes, 1 or true or yes beside its opposite, and otherwise the rarer. None unless there are two."""
-    counts = pd.Series(labels).replace("", None).value_counts().sort_index()
-    if len(counts) != 2:
-        return None
-    words = [str(name).lower() for name in counts.index]
-    return counts.index[1] if words in (["0.0", "1.0"], ["false", "true"], ["no", "yes"]) else counts.idxmin()
+
+def _counts(labels: np.ndarray | None) -> pd.Series:
+    return pd.Series(labels).replace("", None).value_counts().sort_index()
+
+
+def commonest(labels: np.ndarray | None) -> str:
+    """The commonest label, as text; empty if none leads."""
+    modes = _counts(labels).nlargest(1, keep="all")
+    return str(modes.index[0]) if len(modes) == 1 else ""
+
+
+def anomaly_class(labels: np.ndarray | None, usual: str) -> object:
+    """Of two classes the one that is not normal, or None where that cannot be told.
+
+    Normal is a word that says so, or else the `usual` class of the training rows, or else one that far outnumbers
+    the other here. A bare majority is no guide, as test rows are often balanced on purpose.
+    """
+    counts = _counts(labels)
+    names = list(map(str, counts.index))
+    for normal in (
+        [name.lower() in NORMAL_WORDS for name in names],
+        [name == usual for name in names],
+        counts > 0.75 * counts.sum(),
+    ):
+        if len(counts) == 2 and sum(normal) == 1:
+            return counts.index[list(normal).index(False)]
+    return None
+
+
+def label_text(label: object) -> str:
+    return str(label).removesuffix(".0")
 
 
 def detection(scores: np.ndarray, labels: np.ndarray | None, anomaly: object) -> dict[str, float]:

@@ -14,7 +14,9 @@ from .output import out_option, results_folder, with_progress
 
 @click.command()
 @data_options
-@click.option("--initializers", help="Such as straddled:gain=2,pca; paper and all are sets. Default: paper,pca.")
+@click.option(
+    "--initializers", "--initializer", help="Such as straddled:gain=2,pca; paper and all are sets. Default: paper,pca."
+)
 @click.option("--runs", type=int, help="Runs of each, on different splits. Default: 10.")
 @click.option("--learning-rate", metavar="X,X,...", help="With several, each initializer is reported at its best.")
 @field_options(Recipe, without=("learning_rate", "patience"))
@@ -37,7 +39,7 @@ def compare(learning_rate: str | None, jobs: int | None, out: Path | None, **tex
     from ..tracking.comparison import ComparisonLog
     from ..tracking.runs import tracked
 
-    with results_folder(out) as folder, tracked("compare", f"compare {comparison.data.name}") as runs:
+    with results_folder(out, comparison.data) as folder, tracked("compare", f"compare {comparison.data.name}") as runs:
         summary = ComparisonLog(runs, comparison, folder).follow(with_progress(comparison, jobs))
     click.echo(f"\n{in_words(summary)}\n\n{runs.directions}")
     if not any(entry.sound for entry in summary.entries):

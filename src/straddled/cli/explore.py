@@ -48,7 +48,7 @@ def explore(trials: int, runs: int, storage: str | None, jobs: int | None, out: 
     study = plan.open(storage := storage or default_storage())
     click.echo(f"The study {plan.name} has {len(study.trials)} trials, and gets {trials} more.")
 
-    with results_folder(out) as folder, tracked("explore", f"explore {plan.name}") as tracker:
+    with results_folder(out, plan.data) as folder, tracked("explore", f"explore {plan.name}") as tracker:
         log = StudyLog(tracker, plan, study)
         try:
             with progress_bar(trials, "trials") as bar:

@@ -13,7 +13,10 @@ import click
 from ..core.errors import StraddledError
 
 if TYPE_CHECKING:
+    from ..data.dataset import Dataset
     from ..experiments.compare import Comparison
+
+TABLES = ("summary.csv", "curves.csv", "trials.csv")
 
 out_option = click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), help="Also write the results here."
@@ -21,12 +24,19 @@ out_option = click.option(
 
 
 @contextmanager
-def results_folder(out: Path | None) -> Iterator[Path]:
+def results_folder(out: Path | None, data: "Dataset") -> Iterator[Path]:
     """An empty folder for this command's files, which reach `out` even if the command then fails."""
     if out:
         out.mkdir(parents=True, exist_ok=True)
-        if (out / "model").exists() and not (out / "model" / "MLmodel").exists():
-            raise StraddledError(f"{out / 'model'} is not a saved model and would be replaced. Choose another --out.")
+        inputs = [Path(part.source).resolve() for part in (data, data.validation) if part]
+        doomed = [out / name for name in TABLES if (out / name).resolve() in inputs]
+        description = out / "model" / "MLmodel"
+        if description.parent.exists() and not (
+            description.is_file() and b"straddled_format" in description.read_bytes()
+        ):
+            doomed.append(description.parent)
+        if doomed:
+            raise StraddledError(f"--out would replace {doomed[0]}, which is your own. Choose another folder.")
     with tempfile.TemporaryDirectory(prefix=".straddled-", dir=out) as name:
         try:
             yield Path(name)

@@ -1,5 +1,6 @@
 """`straddled train`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ def train(quantile: float, name: str | None, out: Path | None, **texts: Any) -> 
     task.check(data)
     split, rule = task.split(data), rule_for(data, recipe, texts["preset"])
 
-    with results_folder(out) as folder, tracked("train", f"train {data.name}") as runs:
+    with results_folder(out, data) as folder, tracked("train", f"train {data.name}") as runs:
         runs.settings(runs.parent, recipe.texts)
         runs.data(runs.parent, data)
         log = TrainingLog(runs, runs.parent)
@@ -76,6 +77,7 @@ def train(quantile: float, name: str | None, out: Path | None, **texts: Any) -> 
         model_id = log_saved(runs, runs.parent, result, data, folder / "model")
         click.echo(f"The model is models:/{model_id}" + (f", and is in {out / 'model'}" if out else ""))
         if name is not None:
-            validation = Path(data.validation.source) if data.validation else None
-            click.echo(registry.register(runs.client, name, runs.parent, validation, Reading(**given(Reading, texts))))
+            held, reading = data.validation, Reading(**given(Reading, texts))
+            reading = replace(reading, label=(held and held.label_name) or "")  # the file may have none
+            click.echo(registry.register(runs.client, name, runs.parent, Path(held.source) if held else None, reading))
     click.echo(runs.directions)

@@ -8,11 +8,13 @@ import numpy as np
 
 from ..core.errors import StraddledError
 from ..core.network import blocks
+from ..models.columns import PLAIN_FORM, Form
 from ..models.scaler import Scaler
 from .packing import Packing
 
 MAX_COLUMNS = 100_000
 MAX_CLASSES = 100  # a label with more values is a measurement
+LARGEST = np.float64(1e100)  # well short of where squares overflow
 MAX_CELLS = 2_000_000_000
 
 
@@ -27,19 +29,18 @@ class Dataset:
     image_shape: tuple[int, ...] | None = None
     paper_scaler: Scaler | None = None  # the paper scales its data sets as a whole, before any split
     packing: Packing | None = None  # for a Python caller's own inputs and targets
-    missing: tuple[float, ...] = ()  # the codes that were read as blanks
-    headed: bool = False  # whether its file named the columns, or put others before them
+    form: Form = PLAIN_FORM
     notes: tuple[str, ...] = ()  # how the file was read
     validation: "Dataset | None" = None  # rows to report on, in place of a random part
 
     def __post_init__(self) -> None:
         check_size(self.name, *self.rows.shape)
         for at in blocks(*self.rows.shape):
-            if (infinite := np.isinf(self.rows[at])).any():
+            if (infinite := np.abs(self.rows[at]) > LARGEST).any():
                 row, column = np.argwhere(infinite)[0]
                 raise StraddledError(
-                    f"{self.name} has an infinite value in row {at.start + row + 1} of column "
-                    f"{self.columns[column]!r}. Correct it, or pass --missing inf,-inf to read it as a blank."
+                    f"{self.name} has an infinite or huge value in row {at.start + row + 1} of column "
+                    f"{self.columns[column]!r}. Correct it, or pass it to --missing to read it as a blank."
                 )
         if not len(self.usable):
             raise StraddledError(f"{self.name} holds no numbers: it is empty, or every value is blank or NaN.")
@@ -53,7 +54,8 @@ class Dataset:
     @property
     def positional(self) -> bool:
         """Whether its columns are known by position alone, as an array's are."""
-        return not self.headed and self.columns == numbered(len(self.columns))
+        in_a_file = self.form is not PLAIN_FORM
+        return self.columns == numbered(len(self.columns)) and (self.form.width > 0 or not in_a_file)
 
     @cached_property
     def usable(self) -> np.ndarray:

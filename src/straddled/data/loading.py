@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from ..core.errors import StraddledError, listing, unknown
 from ..core.options import as_texts
-from ..models.columns import find_column
+from ..models.columns import Form, find_column
+from ..models.model import Model
 from .dataset import Dataset, check_size
 from .named import NAMED
-from .tables.columns import Column, feature_names
+from .tables.columns import Column, feature_names, numbered_width
 from .tables.files import empty_rows, open_table
 from .tables.layout import UNNAMED
 from .tables.numbers import NumberReader
@@ -36,25 +37,25 @@ def load(source: Any, validation: str | PathLike | None = None, reading: Reading
         raise unknown("data set or file", str(source), NAMED)
     if validation is None:
         return data
-    return replace(data, validation=read_file(Path(validation).expanduser(), reading, data.columns, need_label=False))
+    return replace(data, validation=read_file(Path(validation).expanduser(), reading, data, need_label=False))
 
 
 def read_file(
-    path: Path, reading: Reading = AS_FOUND, features: Sequence[str] | None = None, need_label: bool = True
+    path: Path, reading: Reading = AS_FOUND, like: Dataset | Model | None = None, need_label: bool = True
 ) -> Dataset:
-    """A table's numeric columns, or else exactly the given features."""
+    """A table's numeric columns, or else exactly those of `like`."""
     first, table = open_table(path, reading)
     names = first.schema.names
     label = _label(reading.label or table.label, names, required=need_label)
-    if features is None:
+    if like is None:
         reasons = dict.fromkeys(columns_named(reading.ignore, names), "ignored") | (
             {label: "the label"} if label else {}
         )
         columns = [Column(name) for name in names if name not in reasons]
     else:
-        reasons, columns = {}, [Column(name) for name in feature_names(features, names, path.name)]
+        reasons, columns = {}, [Column(name) for name in feature_names(like.columns, like.form, names, path.name)]
 
-    reader = NumberReader(reading, [first[column.name] for column in columns])
+    reader = NumberReader(reading, [first[column.name] for column in columns], like.form.decimal if like else "auto")
     labels, count = [], 0
     for block in table.blocks:
         block = block.filter(~empty) if (empty := empty_rows(block)).any() else block
@@ -64,7 +65,7 @@ def read_file(
         labels += [block[label]] if label else []
         count += len(block)
 
-    if features is None:
+    if like is None:
         kept = columns_named(reading.keep, names)
         for column in columns:
             if reason := column.why_not_numeric() or (column.name not in kept and column.why_not_measured()):
@@ -79,18 +80,18 @@ def read_file(
         *_unused(reasons),
     ]
     notes += [column.stray_note for column in columns if column.strays]
+    notes += list(reader.notes.values())[:3]
     if blanks := count * len(columns) - sum(column.numbers for column in columns):
         notes.append(f"{blanks:,} blank or NaN values are imputed, and do not count towards any error.")
     return Dataset(
         path.name,
         _assemble(columns, count),
-        tuple(features or used),
+        like.columns if like else tuple(used),
         source=str(path.absolute()),
         labels=_classes(pa.concat_arrays(labels), replace(reading, missing="")) if label else None,
         label_name=label,
         image_shape=table.image_shape if len(used) == len(names) - bool(table.label) else None,
-        missing=reading.missing_codes,
-        headed=names[0] != "0",
+        form=Form(reading.missing_codes, reading.decimal, numbered_width(names)),
         notes=tuple(notes),
     )
 

@@ -18,6 +18,7 @@ from .summary import Entry, Summary, summarize
 from .tasks import Baselines, Training
 
 DEFAULT_RUNS = 10
+TARGET_LOSS = Option("target_loss", float, None, above=0, none="auto")
 
 
 @dataclass
@@ -44,6 +45,7 @@ class Comparison:
     ) -> "Comparison":
         """`settings` are the fields of Recipe and of Convergence."""
         Option("runs", int, DEFAULT_RUNS, at_least=1, at_most=10_000).check(runs)
+        TARGET_LOSS.check(target_loss)
         if settings.get("patience"):
             raise StraddledError("compare trains for a fixed number of epochs, so that curves line up. Drop patience.")
         rule = {name: settings.pop(name) for name in options_of(Convergence) if name in settings}

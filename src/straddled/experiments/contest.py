@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..analysis.anomalies import anomaly_class, detection
+from ..analysis.anomalies import anomaly_class, detection, label_text
 from ..core.errors import listing
 from ..core.losses import row_losses
 from ..data.dataset import Dataset
@@ -18,13 +18,14 @@ class Contestant(NamedTuple):
     model: Model
     data: Dataset  # the same rows for both, in each one's own columns
     seen: np.ndarray  # fingerprints of the rows that it trained on
+    usual: str  # their commonest label
 
 
 def judge(new: Contestant, champion: Contestant) -> tuple[bool, str]:
     """Whether the new model is better on the rows that neither has seen, and why."""
     fresh = np.zeros(len(new.data.rows), bool)
     fresh[np.intersect1d(new.data.usable, champion.data.usable)] = True
-    for model, data, seen in (new, champion):
+    for model, data, seen, _ in (new, champion):
         fresh &= ~np.isin(fingerprints(data.rows, model.columns), seen)
     if fresh.sum() < FEWEST_ROWS:
         return False, (
@@ -32,11 +33,13 @@ def judge(new: Contestant, champion: Contestant) -> tuple[bool, str]:
             "Give --validation rows that neither trained on"
         )
     where = f"on the {fresh.sum():,} rows of {new.data.name} that neither trained on"
-    found = [model.assess(data.rows[fresh]) for model, data, _ in (new, champion)]
+    found = [model.assess(data.rows[fresh]) for model, data, *_ in (new, champion)]
     labels = None if new.data.labels is None else new.data.labels[fresh]
-    ours, theirs = (detection(each.score, labels, anomaly_class(new.data.labels)).get("auroc") for each in found)
+    anomaly = anomaly_class(new.data.labels, new.usual or champion.usual)
+    ours, theirs = (detection(each.score, labels, anomaly).get("auroc") for each in found)
     if ours is not None and theirs is not None:
-        return ours > theirs, f"its AUROC is {ours:.4f} and the champion's {theirs:.4f}, {where}"
+        sought = f"for {new.data.label_name} = {label_text(anomaly)}"
+        return ours > theirs, f"its AUROC is {ours:.4f} and the champion's {theirs:.4f}, {sought} {where}"
 
     if different := sorted(set(new.model.columns) ^ set(champion.model.columns)):
         return (

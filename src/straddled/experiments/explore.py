@@ -14,7 +14,7 @@ from ..data.dataset import Dataset
 from ..data.splits import set_aside
 from ..initializers.registry import describe, resolve
 from ..training.recipe import Recipe
-from .compare import Comparison
+from .compare import TARGET_LOSS, Comparison
 from .objectives import OBJECTIVES, objectives_named
 from .presets import recipe_for, rule_for
 from .spaces import Space, apply, space_for
@@ -50,7 +50,7 @@ class Exploration:
         **settings: Any,
     ) -> "Exploration":
         Option("seeds", int, 3, at_least=1).check(seeds)
-        Option("target_loss", float, None, above=0, none="auto").check(target_loss)
+        TARGET_LOSS.check(target_loss)
         base, objectives = (
             recipe_for(data, "straddled", preset, **settings | {"patience": None}),
             objectives_named(objective),

@@ -17,8 +17,8 @@ def package(result: Result, split: Split, data: Dataset, quantile: float = DEFAU
     held_out = split.validation
     if split.tuning is not None and split.tuning is not held_out:
         held_out = split.tuning if data.validation else np.concatenate([split.tuning, held_out])
-    model = Model.fit(data.columns, split.scaler, result.network, split.train, held_out, split.tuning)
-    return replace(model, quantile=quantile, missing=data.missing)
+    model = Model.fit(data.columns, split.scaler, result.network, split.train, held_out)
+    return replace(model, quantile=quantile, form=data.form)
 
 
 def fingerprints(rows: np.ndarray, columns: Sequence[str]) -> np.ndarray:

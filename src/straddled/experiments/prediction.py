@@ -21,14 +21,14 @@ def predict_file(
 ) -> Iterator[pa.Table]:
     """For each row, in order: its other columns as they were written, then the model's answers."""
     first, table = open_table(path, reading)
-    features = feature_names(model.columns, first.schema.names, path.name)
+    features = feature_names(model.columns, model.form, first.schema.names, path.name)
     columns, used = [Column(name) for name in features], set(features)
     carried = [
         name
         for name in first.schema.names
         if name not in used and not (name.startswith(UNNAMED) and empty_rows(first.select([name])).all())
     ]
-    reader, count, flagged = NumberReader(reading, [first[name] for name in features]), 0, 0
+    reader, count, flagged = NumberReader(reading, [first[name] for name in features], model.form.decimal), 0, 0
     for block in table.blocks:
         # An empty row is only spacing, unless position is all that tells the rows apart.
         if carried and (empty := empty_rows(block)).any():
@@ -45,6 +45,10 @@ def predict_file(
     for column in columns:
         if column.strays > column.numbers:
             raise StraddledError(f"Column {column.name!r} must hold numbers, but has {column.first_stray[1]!r}.")
-    for line in [*table.notes, *(column.stray_note for column in columns if column.strays)]:
+    for line in [
+        *table.notes,
+        *list(reader.notes.values())[:3],
+        *(column.stray_note for column in columns if column.strays),
+    ]:
         note(line)
     note(f"Scored {count:,} rows and flagged {flagged:,}, with scores above {model.threshold(quantile):.3g}.")

@@ -1,8 +1,20 @@
 """Finding a model's columns among a table's."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..core.errors import StraddledError, listing
+
+
+class Form(NamedTuple):
+    """How the training file was written, which later files are taken to share."""
+
+    missing: tuple[float, ...] = ()  # numbers that stand for a blank
+    decimal: str = "auto"  # the mark that the user gave, if any
+    width: int = 0  # how many columns it had, if they were only numbered
+
+
+PLAIN_FORM = Form()
 
 
 def _plain(name: str) -> str:

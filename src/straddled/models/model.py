@@ -9,6 +9,7 @@ from ..core.errors import StraddledError
 from ..core.losses import imputed, row_losses
 from ..core.network import Network, blocks
 from ..core.seeds import sample
+from .columns import PLAIN_FORM, Form
 from .scaler import Scaler
 from .scorer import Calibration, Ellipsoid, Prototypes
 
@@ -36,33 +37,20 @@ class Model:
     prototypes: Prototypes
     calibration: Calibration
     quantile: float = DEFAULT_QUANTILE  # the share of held-out rows that are not flagged
-    missing: tuple[float, ...] = ()  # numbers that stand for a blank
+    form: Form = PLAIN_FORM
 
     @classmethod
     def fit(
-        cls,
-        columns: tuple[str, ...],
-        scaler: Scaler,
-        network: Network,
-        train: np.ndarray,
-        held_out: np.ndarray,
-        spare: np.ndarray | None,
+        cls, columns: tuple[str, ...], scaler: Scaler, network: Network, train: np.ndarray, held_out: np.ndarray
     ) -> "Model":
-        """Fit the scorer to scaled training rows, and calibrate it on scaled rows that were not trained on.
-
-        `spare` is those held-out rows that nothing is reported on. Once they have served, they add to the prototypes.
-        """
+        """Fit the scorer to scaled training rows, and calibrate it on scaled rows that were not trained on."""
         rng, most = np.random.default_rng(0), min(FIT_ROWS, max(FIT_CELLS // len(columns), 500))
         rows, _, outputs = _complete(network, scaler.fill, sample(train, most, rng))
         views = Ellipsoid.fit(rows - outputs, rng), Ellipsoid.fit(rows, rng), Prototypes.fit(rows, rng)
         model = cls(columns, scaler, network, *views, Calibration.fit(np.ones((1, 2))))
         held_out = sample(held_out, FIT_ROWS, rng)
         distances = [model._measure(held_out[at])[0] for at in blocks(*held_out.shape)]
-        model = replace(model, calibration=Calibration.fit(np.concatenate(distances)))
-        if spare is None or len(train) >= most:
-            return model
-        rows = np.concatenate([rows, _complete(network, scaler.fill, spare)[0]])
-        return replace(model, prototypes=Prototypes.fit(rows, rng))
+        return replace(model, calibration=Calibration.fit(np.concatenate(distances)))
 
     def threshold(self, quantile: float | None = None) -> float:
         """The score above which a row is flagged."""
@@ -89,9 +77,9 @@ class Model:
     def _scale(self, rows: np.ndarray) -> np.ndarray:
         if rows.ndim != 2 or rows.shape[1] != len(self.columns):
             raise StraddledError(f"The model takes rows of {len(self.columns)} values, got the shape {rows.shape}.")
-        if self.missing:
+        if missing := self.form.missing:
             # In float32, so that a code such as -999.9 matches however the rows were stored.
-            rows = np.where(np.isin(rows.astype(np.float32), np.array(self.missing, np.float32)), np.nan, rows)
+            rows = np.where(np.isin(rows.astype(np.float32), np.array(missing, np.float32)), np.nan, rows)
         return self.scaler.scale(rows)
 
     def _measure(self, scaled: np.ndarray) -> tuple[np.ndarray, ...]:

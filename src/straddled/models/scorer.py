@@ -12,8 +12,8 @@ from ..core.principal import principal_axes
 
 MOST_AXES = 256
 SHRINKAGE = 0.1  # added to every eigenvalue of a correlation matrix
-MOST_PROTOTYPES = 256
-ROWS_PER_PROTOTYPE = 8
+MOST_PROTOTYPES = 512
+ROWS_PER_PROTOTYPE = 5
 FEWEST_MEMBERS = 3  # so that a lone outlier is no prototype, and no training row is stored as it is
 KMEANS_STEPS = 6
 
@@ -107,7 +107,8 @@ class Calibration:
 
     def threshold(self, quantile: float) -> float:
         # Hazen's rule, because NumPy's default would flag too many rows when few were held out.
-        return float(np.quantile(self.held_out, quantile, method="hazen"))
+        # The margin keeps rounding from flagging a row that ties with the threshold, as in discrete data many do.
+        return float(np.quantile(self.held_out, quantile, method="hazen")) + 1e-6
 
 
 def _log_ratio(distances: np.ndarray, typical: np.ndarray) -> np.ndarray:

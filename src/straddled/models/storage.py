@@ -11,6 +11,7 @@ import numpy as np
 from ..core.activations import Activation
 from ..core.errors import StraddledError
 from ..core.network import Layer, Network
+from .columns import Form
 from .model import Model
 from .scaler import Scaler
 from .scorer import Calibration, Ellipsoid, Prototypes
@@ -33,7 +34,9 @@ def save(model: Model, folder: Path) -> None:
         "columns": model.columns,
         "activations": [asdict(layer.activation) for layer in model.network.layers],
         "quantile": model.quantile,
-        "missing": list(map(str, model.missing)),  # as text, since JSON has no infinity
+        "missing": list(map(str, model.form.missing)),  # as text, since JSON has no infinity
+        "decimal": model.form.decimal,
+        "width": model.form.width,
     }
     (folder / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
     arrays = {f"{part}.{name}": array for part in PARTS for name, array in vars(getattr(model, part)).items()}
@@ -60,7 +63,7 @@ def load(folder: Path) -> Model:
             tuple(description["columns"]),
             network=Network(layers),
             quantile=description["quantile"],
-            missing=tuple(map(float, description["missing"])),
+            form=Form(tuple(map(float, description["missing"])), description["decimal"], description["width"]),
             **parts,
         )
     except StraddledError:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..analysis.anomalies import anomaly_class, detection
+from ..analysis.anomalies import anomaly_class, commonest, detection, label_text
 from ..data.dataset import Dataset
 from ..data.splits import Split
 from ..experiments.summary import Summary
@@ -32,15 +32,15 @@ def write_training(
     ]
     if split.labels is not None:
         found, label = model.assess_scaled(split.validation), str(data.label_name)
-        anomaly = anomaly_class((data.validation or data).labels)
+        anomaly = anomaly_class((data.validation or data).labels, commonest(data.labels))
         if measured := detection(found.score, split.labels, anomaly):
             measures |= measured
             lines.append(
-                f"For {label} = {str(anomaly).removesuffix('.0')}: AUROC {measured['auroc']:.4f} and average "
+                f"For {label} = {label_text(anomaly)}: AUROC {measured['auroc']:.4f} and average "
                 f"precision {measured['average_precision']:.4f}, on {len(split.labels):,} validation rows."
             )
         else:
-            lines.append(f"No AUROC: that takes exactly two values of {label}, both among the validation rows.")
+            lines.append(f"No AUROC: that takes two values of {label} in the validation rows, one plainly normal.")
         scores.score_histogram(found.score, split.labels, label, model.threshold(), folder / "scores.png")
         scores.latent_space({"codes of the validation rows": found.codes}, split.labels, label, folder / "latent.png")
     for key, value in measures.items():

@@ -10,6 +10,7 @@ from mlflow.models import infer_signature
 from ..adapters.slots import adapter_for
 from ..data.dataset import Dataset
 from ..data.splits import Split
+from ..models.storage import FORMAT
 from ..training.blueprint import Snapshot
 
 FLAVOURS = {"torch": ("mlflow.pytorch", ["torch"]), "keras": ("mlflow.keras", ["keras", "tensorflow"])}
@@ -31,5 +32,5 @@ def save_flavour(snapshot: Snapshot, split: Split, data: Dataset, folder: Path) 
         signature=infer_signature(example, adapter.infer(model, example)),
         input_example=example,
         pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in ("mlflow", *packages)],
-        metadata={"classes": data.classes.tolist()} if blueprint.packing else None,
+        metadata={"straddled_format": FORMAT} | ({"classes": data.classes.tolist()} if blueprint.packing else {}),
     )

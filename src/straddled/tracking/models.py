@@ -14,6 +14,7 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 
+from ..analysis.anomalies import commonest
 from ..data.dataset import Dataset
 from ..data.splits import Split
 from ..experiments.packaging import package, seen_rows
@@ -29,6 +30,7 @@ from .flavours import save_flavour
 from .runs import Runs
 
 MODEL_TAG = "straddled.model"  # on a run: the id of the logged model that `register` takes from it
+USUAL_TAG = "straddled.usual_label"
 SEEN_ROWS = "seen_rows.npy"
 BUNDLED = ("core", "models")
 
@@ -88,7 +90,7 @@ def log_saved(runs: Runs, run_id: str, result: Result, data: Dataset, folder: Pa
     with tempfile.TemporaryDirectory() as scratch:
         np.save(Path(scratch, SEEN_ROWS), seen_rows(result, data))
         runs.files(run_id, Path(scratch))
-    runs.tag(run_id, {MODEL_TAG: logged.model_id})
+    runs.tag(run_id, {MODEL_TAG: logged.model_id, USUAL_TAG: commonest(data.labels)})
     return str(logged.model_id)
 
 

@@ -15,7 +15,7 @@ from ..data.loading import read_file
 from ..data.tables.reading import Reading
 from ..experiments.contest import Contestant, judge
 from .loading import load
-from .models import MODEL_TAG, SEEN_ROWS
+from .models import MODEL_TAG, SEEN_ROWS, USUAL_TAG
 from .runs import KIND_TAG, chosen_experiment, user
 from .store import address
 
@@ -118,7 +118,8 @@ def _create_version(client: MlflowClient, name: str, logged: LoggedModel, new_na
 
 def _contestant(client: MlflowClient, uri: str, run_id: str, validation: Path, reading: Reading) -> Contestant:
     model = load(uri)
-    codes = ",".join(map(str, {*model.missing, *reading.missing_codes}))
+    codes = " ".join(map(str, {*model.form.missing, *reading.missing_codes}))
     with tempfile.TemporaryDirectory() as folder:
         seen = np.load(client.download_artifacts(run_id, SEEN_ROWS, folder), allow_pickle=False)
-    return Contestant(model, read_file(validation, replace(reading, missing=codes), model.columns), seen)
+    data = read_file(validation, replace(reading, missing=codes), model)
+    return Contestant(model, data, seen, client.get_run(run_id).data.tags[USUAL_TAG])

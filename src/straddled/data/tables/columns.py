@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from ...models.columns import require_columns
+from ...core.errors import StraddledError, listing
+from ...models.columns import Form, require_columns
 from ..dataset import numbered
-from .numbers import NumberReader
+from .numbers import DATE_OR_TIME, NumberReader
 
 ID_NAME = re.compile(
     r"(?i:(.*[\W_])?id|id[\W_].*|idx|index|row|key|#|unnamed(_|: )0|__index_level_0__)$|.*[a-z](Id|ID)$"
 )
 TIME_NAME = re.compile(r"(?i)(.*[\W_])?(time|timestamp|date|datetime|epoch|unixtime|t|ts)([\W_].*)?$")
-DATE_OR_TIME = re.compile(r"\d{1,4}([-/.:])\d{1,2}\1\d{1,4}|\d{1,2}:\d\d")
+SECONDS_TO_1990 = 6.3e8
 
 
 @dataclass
@@ -58,18 +59,33 @@ class Column:
         if len(values) < 5 or not np.isfinite(values).all():
             return None
         steps = np.diff(values)
-        # A time is in order, or is seconds since 1970. A duration or a temperature named T is neither.
-        if TIME_NAME.match(self.name) and steps.any() and (np.ptp(np.sign(steps)) < 2 or values.min() > 1e7):
+        # A time is in order, or counts from 1970. A duration or a temperature named T does neither.
+        clues = [bool(TIME_NAME.match(self.name)), np.ptp(np.sign(steps)) < 2, values.min() > SECONDS_TO_1990]
+        if steps.any() and sum(clues) > 1:
             return "a time"
         if (values != np.round(values)).any():
             return None
-        # It counts the rows in any order, or upwards with a few gaps or restarts.
-        if (steps == 1).mean() > 0.9 or (np.ptp(values) == len(values) - 1 == len(np.unique(values)) - 1):
+        # It counts the rows in any order, or in even steps with a few gaps or restarts.
+        distinct, step = len(np.unique(values)) == len(values), np.median(steps)
+        if (step and (steps == step).mean() > 0.9) or (distinct and np.ptp(values) == len(values) - 1):
             return "a row counter"
-        return "an id" if ID_NAME.match(self.name) else None
+        return "an id" if ID_NAME.match(self.name) or (distinct and self.name.lower().endswith("id")) else None
 
 
-def feature_names(wanted: Sequence[str], names: Sequence[str], source: str) -> list[str]:
-    """A file's names for a model's columns. A file that has no names, and just that many columns, goes by position."""
-    by_position = tuple(names) == numbered(len(wanted)) and set(names) != set(wanted)
-    return list(names) if by_position else require_columns(wanted, names, source)
+def numbered_width(names: Sequence[str]) -> int:
+    """How many columns a file has, if they have no names. The label of an .npz does not count."""
+    names = names[:-1] if names[-1] == "y" else names
+    return len(names) if tuple(names) == numbered(len(names)) else 0
+
+
+def feature_names(wanted: Sequence[str], form: Form, names: Sequence[str], source: str) -> list[str]:
+    """A file's names for a model's columns. With no names it must be laid out as in training, or be only those."""
+    width = numbered_width(names)
+    if width in (0, form.width):
+        return require_columns(wanted, names, source)
+    if width != len(wanted):
+        raise StraddledError(
+            f"{source} has {width} columns and no names, and the model takes {len(wanted)}: {listing(wanted)}. "
+            "Give it just those, or the columns of the training file."
+        )
+    return list(names[:width])

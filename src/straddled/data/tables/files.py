@@ -100,8 +100,12 @@ def _without_tail(blocks: Iterator[pa.RecordBatch], notes: list[str]) -> Iterato
         else:
             held.append(block)
     if held and len(last := held[0]):
-        word = next((cell for column in last.columns if (cell := column[-1].as_py().strip())), "")
-        if pc.match_substring_regex(word, TOTALS, ignore_case=True).as_py():
+        column = next(column for column in last.columns if column[-1].as_py().strip())
+        word = column[-1].as_py().strip()
+        # Average may also be a grade like any other, and is then seldom the only one.
+        if len(last) > 2 and np.flatnonzero(pc.match_substring_regex(column, TOTALS, ignore_case=True)).tolist() == [
+            len(last) - 1
+        ]:
             notes.append(f"Skipped the last row, which is headed {word!r}.")
             last = last[:-1]
         yield last[: np.flatnonzero(~empty_rows(last)).max(initial=-1) + 1]

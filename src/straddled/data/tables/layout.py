@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ...core.errors import StraddledError, listing
 from ..dataset import check_size, numbered
-from .numbers import is_blank, is_number
+from .numbers import DATE_OR_TIME, is_blank, is_number
 
 HEAD_ROWS = 200
 UNNAMED = "unnamed_"
@@ -70,21 +70,23 @@ def find_layout(rows: Sequence[Row], header: str, source: str) -> Layout:
     wordy = [at for at in range(full) if 2 * word_count[at] >= numeric.sum()]
     top: int | None
     if wordy and header != "no":
-        # Of several, such as names over units, the one that best tells the columns apart.
-        top = max(wordy, key=lambda at: len({cell for cell in grid[at] if cell.strip()}))
-        first = wordy[-1] + 1
+        # Of several, such as names over units, the one that best tells the columns apart. An index has no name.
+        top = max(wordy, key=lambda at: len({grid[at][0], *filter(str.strip, grid[at][1:])}))
+        first = top + 1
+        while first in wordy and not (numbers[first].any() or any(map(DATE_OR_TIME.match, grid[first]))):
+            first += 1
     elif header == "yes" or (header == "auto" and _numeric_header(grid[full : full + 4], word_count[full])):
         top, first = full, full + 1
     else:
-        top, first = (
-            None,
-            next(at for at, row in enumerate(rows) if at == full or (like_data[at] and len(row) == width)),
-        )
+        whole = np.array([len(row) == width and any(row) for row in rows])
+        top, first = None, min([full, *np.flatnonzero(whole & (like_data | ~words.any(axis=1)))])
 
     skipped = [_quote(row) for at, row in enumerate(rows[:first]) if at != top and any(map(str.strip, row))]
     notes = [f"Skipped above the data: {listing(skipped, 3)}."] if skipped else []
     if top is None:
-        return Layout(list(numbered(width)), first, [*notes, "No header: the columns are numbered from 0."])
+        return Layout(
+            list(numbered(width)), first, [*notes, "No header: the columns are numbered from 0. See --header."]
+        )
     if not wordy:
         notes.append(f"Took {_quote(rows[top])} for the header; pass --header no if it is data.")
     names = [name.strip() for name in rows[top]]
@@ -121,7 +123,9 @@ def _numeric_header(rows: Sequence[Row], words: int) -> bool:
             return False
         steps = np.diff(values)
         counts = len(values) > 1 and (steps == 1).all() and (len(values) > 2 or values[0] == 0)
-        return bool(counts or (len(values) >= (2 if words else 10) and ((steps > 0).all() or (steps < 0).all())))
+        years = len(values) > 2 and bool(np.isin(values, range(1800, 2200)).all())
+        enough = years or len(values) >= (5 if words else 10)
+        return bool(counts or (enough and ((steps > 0).all() or (steps < 0).all())))
 
     return words > 1 or (orderly(rows[0]) and not all(map(orderly, rows[1:])))
 

@@ -28,6 +28,7 @@ def _spelling(mark: str, grouping: str) -> str:
 
 SPELLINGS = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
 _NUMBER = re.compile("|".join(SPELLINGS.values()), re.ASCII)
+DATE_OR_TIME = re.compile(r"\d{1,4}([-/.:])\d{1,2}\1\d{1,4}|\d{1,2}:\d\d")
 _UNTIDY = re.compile("|".join(pattern for pattern, _ in TIDYING))
 
 
@@ -50,15 +51,18 @@ def is_text(column: pa.Array) -> bool:
 class NumberReader:
     """Reads one file's columns, block after block.
 
-    A cell such as 1,234 has two readings. It follows the other cells of its column, or else of the file.
+    A cell such as 1,234 has two readings. It follows the other cells of its column, or else of the file,
+    or else the `usual` mark.
     """
 
-    def __init__(self, reading: Reading, first_block: Sequence[pa.Array]) -> None:
+    def __init__(self, reading: Reading, first_block: Sequence[pa.Array], usual: str = "auto") -> None:
         self.missing = reading.missing_codes
         self.given = None if reading.decimal == "auto" else reading.decimal
         depth = max(20, 100_000 // max(len(first_block), 1))
         cells = [column[:depth].cast(pa.string()) for column in first_block if is_text(column)]
         self.mark = self.given or (_majority(_fits(_tidy(_trim(pa.concat_arrays(cells))))) if cells else None)
+        self.mark = self.mark or (None if usual == "auto" else usual)
+        self.notes: dict[str, str] = {}  # by column
 
     def read(self, name: str, column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The column's values with NaN for blanks, and the positions of strays: cells that hold something else."""
@@ -84,12 +88,16 @@ class NumberReader:
                     pass
         cells = _tidy(_trim(column))
         fits = _fits(cells)
-        mark = self.given or _majority(fits) or self.mark
-        if mark is None and (doubtful := fits["point"] & fits["comma"] & _mask(pc.match_substring(cells, ","))).any():
-            raise StraddledError(
-                f"{column[int(doubtful.argmax())].as_py()!r} in column {name!r} may have a decimal comma or a "
-                "thousands separator. Pass --decimal comma or --decimal point."
-            )
+        own = self.given or _majority(fits)
+        mark = own or self.mark
+        grouping = "." if mark == "comma" else ","
+        if not own and (doubtful := fits["point"] & fits["comma"] & _mask(pc.match_substring(cells, grouping))).any():
+            cell = f"{column[int(doubtful.argmax())].as_py()!r} in column {name!r}"
+            if mark is None:
+                raise StraddledError(
+                    f"{cell} may have a decimal comma or a thousands separator. Pass --decimal comma or point."
+                )
+            self.notes.setdefault(name, f"Read {cell} as thousands, since the file has decimal {mark}s; see --decimal.")
         as_comma = fits["comma"] & (~fits["point"] | (mark == "comma"))
         readable = fits["point"] | as_comma
         cells = pc.if_else(as_comma, pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", "."), cells)

@@ -1,6 +1,7 @@
 """What a user can say about how to read a file."""
 
 import csv
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -25,10 +26,14 @@ class Reading:
 
     @property
     def missing_codes(self) -> tuple[float, ...]:
+        if re.fullmatch(r"-?\d+,\d+", self.missing.strip()):
+            raise StraddledError(
+                f"--missing {self.missing} is ambiguous. Use a decimal point, or a space between two codes."
+            )
         try:
-            return tuple(float(code) for code in self.missing.split(",") if code.strip())
+            return tuple(map(float, self.missing.replace(",", " ").split()))
         except ValueError:
-            raise StraddledError(f"missing must be numbers separated by commas; got {self.missing!r}.") from None
+            raise StraddledError(f"missing must be numbers separated by spaces; got {self.missing!r}.") from None
 
 
 def columns_named(text: str, names: Sequence[str]) -> list[str]:

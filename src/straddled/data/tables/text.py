@@ -10,10 +10,12 @@ from typing import TextIO
 
 import chardet
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from ...core.errors import StraddledError
 from .layout import HEAD_ROWS, Layout, Row, find_layout, table_width
+from .numbers import is_number
 from .reading import Reading
 
 RUNS = "runs of white space"
@@ -30,9 +32,11 @@ def read_text(path: Path, reading: Reading) -> tuple[list[str], Iterator[pa.Reco
     # NumPy's savetxt writes its header as a comment.
     heads = {separator: list(_rows([line.removeprefix("# ") for line in lines], separator)) for separator in SEPARATORS}
 
-    def merit(separator: str) -> tuple[int, int]:
-        width, numbers = table_width([row for _, row in heads[separator]])
-        return numbers, -width
+    def merit(separator: str) -> tuple[bool, int, int]:
+        rows = [row for _, row in heads[separator]]
+        width, numbers = table_width(rows)
+        header_fits = any(len(row) == width and all(row) and not any(map(is_number, row)) for row in rows[:20])
+        return header_fits and width > 1 and numbers > len(rows) / 2, numbers, -width
 
     separator = max(SEPARATORS, key=merit)
     layout = find_layout([row for _, row in heads[separator]], reading.header, path.name)
@@ -80,8 +84,27 @@ def _blocks(path: Path, encoding: str, separator: str, layout: Layout, line: int
                     block = _regular(text, separator, layout.names)
             if block is None:
                 block = layout.block(_rows(io.StringIO(text).readlines(), separator, line, closed=True), path.name)
+            if '"' in text and len(block) < text.count("\n"):
+                _check_quotations(block, separator, text, line)
             yield block
             line += text.count("\n")
+
+
+def _check_quotations(block: pa.RecordBatch, separator: str, text: str, before: int) -> None:
+    """Two stray quotation marks make one cell of all the rows between them."""
+    mark = " " if separator == RUNS else separator
+    for column in block.columns:
+        for cell in column.filter(pc.match_substring(column, "\n")).to_pylist():
+            lines = cell.split("\n")
+            cells = mark.join(lines).split(mark)
+            if cell.count(mark) >= (block.num_columns - 1) * (len(lines) - 1) and 3 * sum(map(is_number, cells)) > len(
+                cells
+            ):
+                number = before + 1 + text[: text.find(f'"{lines[0]}\n{lines[1][:20]}')].count("\n")
+                raise StraddledError(
+                    f"Line {number:,} opens a quotation that swallows the next {len(lines) - 1:,} lines. "
+                    "Remove the mark, or quote that cell and double the mark."
+                )
 
 
 def _whole_rows(file: TextIO, size: int) -> str:

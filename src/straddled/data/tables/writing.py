@@ -45,8 +45,9 @@ def write_stream(blocks: Iterator[pa.Table], file: BinaryIO, suffix: str = ".csv
 
 def _for_spreadsheets(block: pa.Table) -> pa.Table:
     def shown(column: pa.ChunkedArray) -> pa.Array:
-        if pa.types.is_nested(column.type):
-            column = pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
+        if pa.types.is_nested(kind := column.type) or isinstance(kind, pa.BaseExtensionType) or "binary" in str(kind):
+            texts = [cell.hex() if isinstance(cell, bytes) else cell and str(cell) for cell in column.to_pylist()]
+            column = pa.array([text or None for text in texts], pa.string())
         return _inert(column) if is_text(column) else column
 
     return pa.table(list(map(shown, block.columns)), _inert(pa.array(block.column_names)).to_pylist())
