@@ -100,7 +100,7 @@ def matrices(result: Result, path: Path, title: str) -> None:
             for axes, at in zip(row, np.linspace(0, count - 1, depth).round().astype(int), strict=True):
                 kernel = network.kernels[at]
                 reach = float(np.abs(kernel).max()) or 1
-                axes.imshow(kernel, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
+                axes.imshow(kernel, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest")
                 axes.set_title(
                     "{} layer {}: {} x {}, ±{:.2g}".format(stage, at + 1, *kernel.shape, reach), fontsize=9, y=1
                 )

@@ -8,7 +8,7 @@ from ..experiments.executor import Done, Progress
 from ..experiments.summary import Entry, Summary
 from ..experiments.tasks import Training
 from ..initializers.registry import describe
-from ..reports.comparison import file_name, write_matrices, write_report, write_tables
+from ..reports.comparison import write_matrices, write_report, write_tables
 from ..reports.tables import in_words
 from .models import MODEL_TAG, log_result
 from .runs import STATUS_TAG, Runs
@@ -18,8 +18,6 @@ AGAINST_OTHERS = ["p_value", "paired_p_value", "epochs_to_target", "seconds_to_t
 
 
 def log_summary(runs: Runs, run_id: str, summary: Summary, folder: Path) -> None:
-    finals = summary.table.set_index("initializer").final_loss
-    runs.figures(run_id, {f"final_loss/{file_name(name)}": loss for name, loss in finals.items()})
     # Fenced, so that the UI shows it as written.
     runs.tag(run_id, {"mlflow.note.content": f"```\n{in_words(summary, explained=False)[:7900]}\n```"})
     runs.files(run_id, folder)

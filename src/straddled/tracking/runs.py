@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,14 @@ import pandas as pd
 from mlflow import MlflowClient
 from mlflow.entities import Dataset as LoggedDataset
 from mlflow.entities import DatasetInput, InputTag, Metric, Param
+from mlflow.exceptions import MlflowException
 
 from ..data.dataset import Dataset
 from .store import how_to_browse, open_store, store_errors
 
 FORMAT = "1"  # of our runs: their tags, metric names and artifacts
 FORMAT_TAG, KIND_TAG, STATUS_TAG = "straddled.format", "straddled.kind", "straddled.status"
+EXPERIMENT_KIND = "mlflow.experimentKind"
 
 
 class Runs:
@@ -36,6 +38,10 @@ class Runs:
         else:
             self.experiment_id = chosen_experiment(client)
             self.parent = self.start(None, kind, name)
+        # Or the UI opens it in its layout for generative AI, where runs are hard to find.
+        if EXPERIMENT_KIND not in client.get_experiment(self.experiment_id).tags:
+            with suppress(MlflowException):  # two first runs may both set it
+                client.set_experiment_tag(self.experiment_id, EXPERIMENT_KIND, "custom_model_development")
 
     @property
     def directions(self) -> str:

@@ -60,7 +60,7 @@ def open_store(create: bool = True) -> MlflowClient:
 
 
 def how_to_browse(experiment_id: str, run_id: str) -> str:
-    page = f"/#/experiments/{experiment_id}/runs/{run_id}"
+    page = f"/#/experiments/{experiment_id}/runs/{run_id}?workflowType=machine_learning"
     if address().startswith("http"):
         return f"Open {address().rstrip('/')}{page}"
     uri = f"{SQLITE}{database}" if (database := local_database()) else address()

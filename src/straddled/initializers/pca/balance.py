@@ -7,7 +7,7 @@ from ...core.network import Layer, Network
 SCALABLE = ("relu", "leaky_relu", "linear")  # f(s z) = s f(z)
 SWEEPS = 20
 # At 0.5 and 1 these would minimise the sum of the sensitivities. Higher, they hold down the largest one instead.
-EVENNESS, NORM = 0.8, 4
+EVENNESS, NORM = 0.9, 8
 
 
 def balanced(network: Network, rows: np.ndarray, rng: np.random.Generator) -> Network:
@@ -30,7 +30,7 @@ def balanced(network: Network, rows: np.ndarray, rng: np.random.Generator) -> Ne
     for layer, slope in zip(layers[::-1], slopes[::-1], strict=True):
         signal = signal * slope
         effect = np.square(signal, dtype=float).mean(axis=0)
-        effects.insert(0, effect + 0.05 * effect.mean() + 1e-20)  # a hinge that is not yet heard soon will be
+        effects.insert(0, effect + 0.02 * effect.mean() + 1e-20)  # a hinge that is not yet heard soon will be
         signal = signal @ layer.kernel.T
 
     squares = [np.ones(width) for width in network.architecture.widths]  # of the scales
