@@ -46,4 +46,4 @@ if __name__ == "__main__":
     untrained("synthetic", None)
     untrained("mnist", 256)
     print(f"\nThe worst of {SEEDS} seeds:")
-    print(markdown(pd.DataFrame(map(on_table, real_tables())).set_index("data").astype(float).round(2).reset_index()))
+    print(markdown(pd.DataFrame(map(on_table, real_tables())).set_index("data").round(2).astype(object).reset_index()))

@@ -31,6 +31,7 @@ TABLES = {
     "deep": (low_rank(500, 40, 12) ** 3, (50, 30, 16, 8, 16, 30, 50)),
     "one hidden layer": (low_rank(300, 9, 5), (2,)),
     "sparse and heavy-tailed": (np.exp(2 * low_rank(800, 40, 1, 1)) * (low_rank(800, 40, 9) > 4), (64, 13, 64)),
+    "heavy-tailed, with a wide code": (np.exp(2 * low_rank(800, 40, 1, 1)) * (low_rank(800, 40, 9) > 4), (64, 33, 64)),
     "nearly linear": (low_rank(200, 300, 3, 0.003), (64, 8, 64)),
     "all rows equal": (np.ones((30, 5)), (8, 2, 8)),
 }

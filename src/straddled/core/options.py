@@ -79,6 +79,8 @@ class Option:
             allowed = value in self.choices
         elif get_origin(self.kind) is tuple:
             allowed = isinstance(value, tuple) and bool(value) and all(map(self._in_range, value))
+        elif self.kind is str:
+            allowed = isinstance(value, str)
         else:
             allowed = self.kind not in (int, float) or self._in_range(value)
         if not allowed:

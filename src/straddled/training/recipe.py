@@ -25,7 +25,6 @@ class Recipe:
     """The defaults are the paper's settings for its synthetic data."""
 
     initializer: Start
-    architecture: str = option("dense", "dense, conv, classifier, or package.module:factory.", or_callable=True)
     layers: tuple[int, ...] = option(
         (64, 33, 64), "Hidden widths; the narrowest is the code. 64x3 is 64,64,64.", at_least=1
     )
@@ -43,6 +42,7 @@ class Recipe:
         None, "Stop after this many epochs with no gain on tuning rows, and keep the best weights.", at_least=1
     )
     seed: int = option(0, "Decides the split, the weights and the batches.", at_least=0)
+    architecture: str = option("dense", "dense, conv, classifier, or package.module:factory.", or_callable=True)
     engine: Literal["auto", "native", "torch", "keras"] = option("auto", "What does the arithmetic.")
     device: Literal["auto", "cpu", "cuda"] = option("auto", "Where; cuda needs the torch engine.")
 
