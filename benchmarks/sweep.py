@@ -21,7 +21,7 @@ from straddled.data.named import synthetic
 from straddled.experiments.executor import THREAD_SETTINGS, usable_cores
 
 # Training rows, columns, batch size, epochs, and runs of each of the paper's eight initialisers.
-SHAPES = [(4000, 100, 4000, 1000, 2), (4000, 100, 32, 500, 1), (14080, 784, 256, 60, 1), (4000, 2400, 4000, 60, 1)]
+SHAPES = [(4000, 100, 4000, 1000, 4), (4000, 100, 32, 500, 1), (14080, 784, 256, 60, 1), (4000, 2400, 4000, 60, 1)]
 WARM_UP = 2
 
 
@@ -51,7 +51,7 @@ def main():
                 "sweep": f"{8 * runs} x {epochs:,} epochs",
                 "straddled": f"{seconds:.0f} s, {megabytes:,.0f} MB",
             }
-            for peer, title, share in (("torch", "PyTorch", 0.25), ("keras", "Keras", 0.05)):
+            for peer, title, share in (("torch", "PyTorch", 0.25), ("keras", "Keras", 0.03)):
                 for processes, form in ((1, ""), (cores, ", a process a core")):
                     stretch = max(round(share * epochs), 6)
                     theirs = peer_seconds(peer, path, batch, stretch, processes) * 8 * runs * epochs

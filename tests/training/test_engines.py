@@ -24,7 +24,7 @@ ENGINES = ["native", "torch", "keras"]
 def rows():
     """With blanks, and with more rows than the native engine's block."""
     rng = np.random.default_rng(0)
-    values = rng.random((400, 3)) @ rng.random((3, 7))
+    values = rng.random((700, 3)) @ rng.random((3, 7))
     values[rng.random(values.shape) < 0.05] = np.nan
     return split(Dataset.of(values), "minmax", 0)
 
@@ -45,7 +45,7 @@ def test_curves_match_the_papers_own_code(shared, name, engine, epochs):
     "settings",
     [
         {"optimizer": "adam", "learning_rate": 0.003, "batch_size": 24},
-        {"optimizer": "momentum", "batch_size": 300, "loss": "bce", "activation": "leaky_relu"},
+        {"optimizer": "momentum", "batch_size": 530, "loss": "bce", "activation": "leaky_relu"},
         {"batch_size": 50, "loss": "mse", "activation": "gelu", "output": "linear"},
         {"batch_size": 50, "loss": "mse", "initializer": resolve("pca")},
     ],

@@ -72,7 +72,11 @@ class Executor:
 
     def submit(self, task: Task) -> None:
         self.submitted += 1
-        self.pending[self.submitted] = task, self.pool.submit(_run, self.submitted, task)
+        try:
+            future = self.pool.submit(_run, self.submitted, task)
+        except BrokenExecutor as error:  # a worker has just died; `events` starts this task again with the others
+            (future := Future()).set_exception(error)
+        self.pending[self.submitted] = task, future
 
     def stop(self, task: Task) -> None:
         """Ask a task to end after its current epoch. It is still reported as done."""

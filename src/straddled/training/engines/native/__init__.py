@@ -7,7 +7,7 @@ from ...recipe import Recipe
 from .cells import ACTIVATIONS, LOSSES, OPTIMIZERS
 from .passes import Workspace, sweep
 
-BLOCK_ROWS = 256
+BLOCK_ROWS = 512
 
 
 class NativeEngine:
