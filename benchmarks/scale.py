@@ -21,7 +21,7 @@ COMMAND = [sys.executable, "-m", "straddled"]
 def timed(call, rows):
     began = time.perf_counter()
     call(rows)
-    return f"{time.perf_counter() - began:.1f} s"
+    return f"{time.perf_counter() - began:.3g} s"
 
 
 def measure(count, folder):
@@ -42,6 +42,7 @@ def measure(count, folder):
     # Scoring costs the same however long a model was trained, so PyOD's is fitted to a sample.
     figures["scoring in Python"] = timed(straddled.load(folder / "o" / "model").assess, rows)
     figures["PyOD's scoring in Python"] = timed(AutoEncoder(verbose=0).fit(rows[:1000]).decision_function, rows)
+    figures["`pandas.read_csv` of rows.csv, which PyOD would need"] = timed(pd.read_csv, folder / "rows.csv")
     print(count, figures, file=sys.stderr, flush=True)
     return figures
 

@@ -1,4 +1,4 @@
-"""`straddled explore` beside a plain Optuna and PyTorch script, with the same trials, seeds, space and epochs.
+"""`straddled explore` beside a plain Optuna and PyTorch script, with the same space, trials, seeds and epochs.
 
 Ours is the whole process, with MLflow, the plots and the winner's final test. The script is only its search.
 Both winners are then trained on fresh seeds, and measured on rows that neither search saw.
@@ -18,23 +18,22 @@ from peers import torch_loss, torch_model
 import straddled
 from straddled.data.named import synthetic
 from straddled.data.splits import set_aside, split
+from straddled.experiments.explore import Exploration
+from straddled.experiments.spaces import apply
+from straddled.initializers.registry import describe
 
-TRIALS, SEEDS, EPOCHS = 30, 3, 300
+TRIALS, SEEDS, EPOCHS = 60, 3, 300
 DATA = set_aside(synthetic(), seed=0)
+PLAN = Exploration.plan(DATA)
 
 
 def objective(trial):
-    options = {
-        "gain": trial.suggest_float("gain", 0.25, 4, log=True),
-        "scaling": trial.suggest_categorical("scaling", ["none", "fan_in", "even"]),
-        "shuffle": trial.suggest_float("shuffle", 0, 1),
-        "noise": trial.suggest_float("noise", 0, 0.2),
-        "repeat": trial.suggest_categorical("repeat", [False, True]),
-    }
+    start = apply(PLAN.base, PLAN.space.suggest(trial)).initializer
+    trial.set_user_attr("start", describe(start))
     rows, losses = torch.tensor(split(DATA, "minmax", 0).train), []
     for seed in range(SEEDS):
         train, validation = rows[torch.randperm(len(rows))].tensor_split([len(rows) * 4 // 5])
-        straddled.initialize(model := torch_model(rows.shape[1]), "straddled", seed, **options)
+        straddled.initialize(model := torch_model(rows.shape[1]), start, seed)
         optimizer = torch.optim.SGD(model.parameters(), 0.1)
         for _ in range(EPOCHS):
             optimizer.zero_grad()
@@ -56,9 +55,11 @@ def main():
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     torch.manual_seed(0)
     study, began = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0)), time.perf_counter()
+    for point in PLAN.space.openings(PLAN.base):
+        study.enqueue_trial(point)
     study.optimize(objective, TRIALS)
     plain = time.perf_counter() - began
-    theirs = ":".join(["straddled", *(f"{key}={value}" for key, value in study.best_params.items())])
+    theirs = study.best_trial.user_attrs["start"]
 
     print(f"explore: {seconds:.0f} s, {(trials.state == 'PRUNED').sum()} of {TRIALS} pruned, winner {ours}")
     print(f"plain script: {plain:.0f} s ({plain / seconds:.1f}x), winner {theirs}")

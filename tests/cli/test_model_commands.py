@@ -179,6 +179,15 @@ def test_later_files_are_read_as_the_training_file_was(store, cli, sensors):
     assert pd.read_csv("p.csv").error.max() < 10 and pd.read_csv("p.csv").reconstruction_a.min() > 4000
 
 
+def test_a_file_of_many_blocks_keeps_its_order(trained, cli, monkeypatch):
+    monkeypatch.setattr("straddled.data.tables.text.BLOCK_CHARACTERS", 1)
+    pd.concat([trained] * 10, ignore_index=True).to_csv("long.csv", index_label="n")
+    assert "Scored 6,000 rows" in cli("predict o/model long.csv --out p.csv")
+    found = pd.read_csv("p.csv")
+    assert list(found.n) == list(range(6000))
+    np.testing.assert_allclose(found.score, np.tile(found.score[:600], 10), atol=1e-9)
+
+
 def test_binary_ids_reach_a_csv_as_text(trained, cli):
     trained[:2].assign(key=[b"\xff\x00", None]).to_parquet("t.parquet")
     cli("predict o/model t.parquet --out p.csv")

@@ -39,3 +39,13 @@ def test_spaces_come_from_the_declared_ranges(sensors, space, keys):
 def test_widths_change_around_a_fixed_code(sensors):
     base = Exploration.plan(Dataset.of(sensors(20).to_numpy()), layers=(30, 20, 4, 30)).base
     assert apply(base, {"initializer": "straddled", "training.width": 9}).layers == (9, 9, 4, 9)
+
+
+def test_the_first_trials_change_one_option_at_a_time(sensors, tmp_path):
+    plan = Exploration.plan(Dataset.of(sensors(50).to_numpy()), seeds=1, epochs=1)
+    list(Search(plan, study := plan.open(f"sqlite:///{tmp_path}/s.db")).run(8, jobs=1))
+    changes = ["gain=0.707", "gain=1.41", "scaling=fan_in", "scaling=even", "shuffle=0.25", "noise=0.05", "repeat=true"]
+    assert [trial.user_attrs["initializer"] for trial in study.trials] == [
+        "straddled",
+        *map("straddled:{}".format, changes),
+    ]

@@ -21,7 +21,9 @@ from .spaces import Space, apply, space_for
 from .studies import default_name, open_study
 from .tasks import Training
 
-REDUCTION = 3  # a third of the trials go on at each rung: a ninth of the epochs, a third, and the first seed's end
+# A third of the trials go on at each rung: after a third of the epochs, and at the first seed's end.
+# An earlier rung would favour starts that only learn the column means quickly.
+REDUCTION = 3
 VALUES, PAPERS, TARGET = "values", "papers", "target_loss"  # attributes in storage
 
 
@@ -78,9 +80,9 @@ class Exploration:
     @property
     def rungs(self) -> list[int]:
         """The epochs at which a trial may be pruned. A loss curve says nothing of separability or of a front."""
-        if len(self.objectives) > 1 or "separability" in self.objectives or self.base.epochs < REDUCTION**2:
+        if len(self.objectives) > 1 or "separability" in self.objectives or self.base.epochs < REDUCTION:
             return []
-        return [self.base.epochs // REDUCTION**2 * REDUCTION**power for power in range(3)]
+        return [self.base.epochs // REDUCTION * REDUCTION**power for power in range(2)]
 
     def open(self, url: str) -> optuna.Study:
         pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=[*self.rungs, 1][0], reduction_factor=REDUCTION)

@@ -73,9 +73,10 @@ class Search:
     def _ask(self) -> Attempt:
         plan, tried = self.plan, self.study.get_trials(False, [TrialState.COMPLETE, TrialState.RUNNING])
         papers = not any(trial.user_attrs.get(PAPERS) for trial in tried)
-        point = plan.space.papers(plan.base)
-        if papers and point:
-            self.study.enqueue_trial(point, skip_if_exists=False)
+        openings = plan.space.openings(plan.base)
+        place = 0 if papers else len(self.study.get_trials(False))
+        if point := openings[place] if place < len(openings) else None:
+            self.study.enqueue_trial(point)
         trial = self.study.ask()
         trial.set_user_attr(OWNER, this_process())
         values = {"initializer": "straddled"} if papers and not point else plan.space.suggest(trial)

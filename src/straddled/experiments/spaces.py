@@ -16,6 +16,7 @@ from ..training.recipe import Recipe
 
 STRADDLED_OPTIONS = {"scaled": ("gain", "scaling"), "stochastic": ("shuffle", "noise")}
 SPACES = (*STRADDLED_OPTIONS, "straddling", "initializers", "training")
+SWITCH = "_on"
 TRAINING = "training"
 TRAINING_OPTIONS = {
     "learning_rate": options_of(Recipe)["learning_rate"],
@@ -34,18 +35,36 @@ class Space:
         chosen = self.initializers[0]
         if len(self.initializers) > 1:
             chosen = str(trial.suggest_categorical("initializer", self.initializers))
-        values = {
-            key: _suggest(trial, key, found) for key, found in self.ranges.items() if _owner(key) in (chosen, TRAINING)
-        }
-        return {"initializer": chosen, **values}
+        values: dict[str, Any] = {"initializer": chosen}
+        for key, found in self.ranges.items():
+            if _owner(key) in (chosen, TRAINING):
+                on = not _has_switch(found) or trial.suggest_categorical(key + SWITCH, [False, True])
+                values[key] = _suggest(trial, key, found) if on else 0.0
+        return values
 
-    def papers(self, base: Recipe) -> dict[str, Any] | None:
-        """The parameters that give the paper's Straddled with the base settings, if the space holds them."""
-        defaults = {f"straddled.{name}": found.default for name, found in options_of(lookup("straddled")).items()}
+    def openings(self, base: Recipe) -> list[dict[str, Any] | None]:
+        """The first trials: the paper's Straddled, then each other initialiser or else each option changed alone.
+
+        Good points tend to lie next to the defaults, which random trials in several dimensions seldom come near.
+        The first is None if the space does not hold it.
+        """
+        starts = {name: self._defaults(name, base) for name in self.initializers}
+        points = [starts.pop("straddled", None), *filter(None, starts.values())]
+        if len(self.initializers) == 1 and (centre := points[-1]):
+            points += [
+                centre | {key: value} for key, found in self.ranges.items() for value in _neighbours(found, centre[key])
+            ]
+        switched = [key for key, found in self.ranges.items() if _has_switch(found)]
+        return [
+            point and point | {key + SWITCH: point[key] > 0 for key in switched if key in point} for point in points
+        ]
+
+    def _defaults(self, name: str, base: Recipe) -> dict[str, Any] | None:
+        defaults = {f"{name}.{key}": found.default for key, found in options_of(lookup(name)).items()}
         defaults |= {"training.learning_rate": base.learning_rate, "training.width": max(base.layers)}
         values = {key: defaults[key] for key in self.ranges if key in defaults}
         inside = all(_holds(self.ranges[key], value) for key, value in values.items())
-        return {"initializer": "straddled", **values} if inside and "straddled" in self.initializers else None
+        return {"initializer": name, **values} if inside else None
 
     def without(self, unfit: set[str]) -> "Space":
         ranges = {key: found for key, found in self.ranges.items() if _owner(key) not in unfit}
@@ -143,6 +162,20 @@ def _suggest(trial: Trial, key: str, found: Any) -> Any:
         return trial.suggest_int(key, found.low, found.high, log=found.log)
     # Three digits, so that the winner's text form is short and is exactly what was trained.
     return float(f"{trial.suggest_float(key, found.low, found.high, log=found.log):.3g}")
+
+
+def _has_switch(found: BaseDistribution) -> bool:
+    """A range from 0 is an effect that can be off, and sampling would never hit exactly 0."""
+    return isinstance(found, FloatDistribution) and found.low == 0
+
+
+def _neighbours(found: Any, value: Any) -> list[Any]:
+    """The other choices, or a quarter of the way to each end."""
+    if isinstance(found, CategoricalDistribution):
+        return [choice for choice in found.choices if choice != value]
+    ends = [end for end in (found.low, found.high) if end != value]
+    steps = [value * (end / value) ** 0.25 if found.log else value + (end - value) / 4 for end in ends]
+    return list(map(round, steps)) if isinstance(found, IntDistribution) else steps
 
 
 def _holds(found: Any, value: Any) -> bool:
