@@ -15,7 +15,7 @@ def principal_axes(centred: np.ndarray, count: int, rng: np.random.Generator) ->
     """
     rows, columns = centred.shape
     basis = None
-    if min(rows, columns) > max(EXACT_UP_TO, 2 * count):
+    if min(rows, columns) > max(EXACT_UP_TO, 4 * count):
         basis = rng.standard_normal((columns, count + count // 2 + OVERSAMPLING), dtype=np.float32)
         for _ in range(POWER_STEPS):
             basis = np.linalg.qr(centred.T @ (centred @ basis))[0]

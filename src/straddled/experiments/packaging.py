@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..core.network import blocks
 from ..data.dataset import Dataset
@@ -17,7 +18,8 @@ def package(result: Result, split: Split, data: Dataset, quantile: float = DEFAU
     held_out = split.validation
     if split.tuning is not None and split.tuning is not held_out:
         held_out = split.tuning if data.validation else np.concatenate([split.tuning, held_out])
-    model = Model.fit(data.columns, split.scaler, result.network, split.train, held_out)
+    with threadpool_limits(1):  # as in training; and during a comparison the other cores are busy
+        model = Model.fit(data.columns, split.scaler, result.network, split.train, held_out)
     return replace(model, quantile=quantile, form=data.form)
 
 

@@ -14,7 +14,7 @@ from .scaler import Scaler
 from .scorer import Calibration, Ellipsoid, Prototypes
 
 DEFAULT_QUANTILE = 0.99
-FIT_ROWS, FIT_CELLS = 20_000, 8_000_000  # beyond these the scorer is fitted to a sample
+FIT_ROWS, FIT_CELLS = 20_000, 4_000_000  # beyond these the scorer is fitted to a sample
 IMPUTING_STEPS = 5
 
 
