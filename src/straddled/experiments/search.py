@@ -75,13 +75,18 @@ class Search:
         papers = not any(trial.user_attrs.get(PAPERS) for trial in tried)
         openings = plan.space.openings(plan.base)
         place = 0 if papers else len(self.study.get_trials(False))
-        if point := openings[place] if place < len(openings) else None:
+        point = openings[place] if place < len(openings) else None
+        if point and not self.study.get_trials(False, [TrialState.WAITING]):  # a kill may have left one
             self.study.enqueue_trial(point)
         trial = self.study.ask()
         trial.set_user_attr(OWNER, this_process())
         values = {"initializer": "straddled"} if papers and not point else plan.space.suggest(trial)
         recipe = apply(plan.base, values)
-        for key, value in {VALUES: values, PAPERS: papers, "initializer": describe(recipe.initializer)}.items():
+        for key, value in {
+            VALUES: values,
+            PAPERS: papers and recipe == plan.base,
+            "initializer": describe(recipe.initializer),
+        }.items():
             trial.set_user_attr(key, value)
         return Attempt(trial, recipe)
 
