@@ -1,6 +1,6 @@
 """`straddled explore` beside a plain Optuna and PyTorch script, with the same space, trials, seeds and epochs.
 
-Ours is the whole process, with MLflow, the plots and the winner's final test. The script is only its search.
+Ours is the whole process, with MLflow, the plots and one run of the winner's final test. The script is only its search.
 Both winners are then trained on fresh seeds, and measured on rows that neither search saw.
 """
 
@@ -47,7 +47,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "straddled"]
         run([*command, "train", "--epochs", 1], folder)  # creates the store and compiles the engine
-        options = ["--trials", TRIALS, "--seeds", SEEDS, "--epochs", EPOCHS, "--out", "o"]
+        options = ["--trials", TRIALS, "--seeds", SEEDS, "--epochs", EPOCHS, "--runs", 1, "--out", "o"]
         seconds, _ = run([*command, "explore", *options], folder)
         trials = pd.read_csv(Path(folder, "o", "trials.csv"))
     ours = trials.initializer[trials.best].iloc[0]

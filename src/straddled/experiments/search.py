@@ -18,6 +18,8 @@ from .studies import OWNER, this_process
 from .summary import Entry
 from .tasks import Training
 
+TRACKING = 0.1  # how close to the best trial's loss counts as following its path
+
 
 @dataclass
 class Attempt:
@@ -25,6 +27,7 @@ class Attempt:
 
     trial: optuna.Trial
     recipe: Recipe
+    opening: bool
     results: list[Result] = field(default_factory=list)
     pruned: bool = False
 
@@ -88,7 +91,7 @@ class Search:
             "initializer": describe(recipe.initializer),
         }.items():
             trial.set_user_attr(key, value)
-        return Attempt(trial, recipe)
+        return Attempt(trial, recipe, opening=bool(point))
 
     def _submit(self, attempt: Attempt, runs: list[int]) -> None:
         for run in runs:
@@ -102,8 +105,16 @@ class Search:
             if point.epoch in self.plan.rungs and point.epoch > reported and not attempt.pruned:
                 attempt.trial.report(point.val_loss if math.isfinite(point.val_loss) else math.inf, point.epoch)
                 attempt.trial.set_user_attr("rung", point.epoch)
-                attempt.pruned = attempt.trial.should_prune() and not attempt.trial.user_attrs[PAPERS]
+                attempt.pruned = attempt.trial.should_prune() and not self._spared(attempt, point)
         return attempt.pruned
+
+    def _spared(self, attempt: Attempt, point: Point) -> bool:
+        """A slow starter may still win. So the openings pass the first rung, as does a trial that tracks the best."""
+        if attempt.trial.user_attrs[PAPERS] or point.epoch != self.plan.rungs[0]:
+            return bool(attempt.trial.user_attrs[PAPERS])
+        best = min(self.study.get_trials(False, [TrialState.COMPLETE]), key=lambda trial: trial.values, default=None)
+        level = best.intermediate_values.get(point.epoch, math.inf) if best else math.inf
+        return attempt.opening or math.isclose(point.val_loss, level, rel_tol=TRACKING)
 
     def _advance(self, attempt: Attempt, result: Result) -> FrozenTrial | None:
         attempt.results.append(result)
