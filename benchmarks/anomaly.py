@@ -16,7 +16,7 @@ from tables import anomaly_sets, markdown
 
 import straddled
 
-SEEDS = 5
+SEEDS = 3
 MOST_ROWS = 5000
 # How to make each method, and the sign that makes its decision function rise with oddness.
 METHODS = {
@@ -45,7 +45,7 @@ def main():
     table = rows.pivot_table(index="data", columns="method", sort=False)
     table.loc["mean"] = table.mean()
     table.columns = [f"{measure}: {method}" for measure, method in table.columns]
-    print(markdown(table.round(4).reset_index()))
+    print(markdown(table.round(3).reset_index()))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,8 @@ took no part in designing `pca` or `straddled_full`.
 
 ## `pca` against the best of the paper's eight
 
-The last two columns say when `pca` first reaches that rival's final loss. Its own cost is in the time.
+The last two columns say when `pca` first reaches that rival's final loss. Its own cost is in the time. On secom,
+a few held-out values far outside the training range make up most of every loss.
 
 {race}
 

@@ -4,9 +4,12 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from subprocess import DEVNULL
+from urllib.request import Request, urlopen
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pyarrow.csv
 from measure import run
@@ -16,6 +19,8 @@ from tables import markdown
 import straddled
 
 COMMAND = [sys.executable, "-m", "straddled"]
+PORT = "5081"
+ROOT = Path(__file__).resolve().parents[1]
 
 
 def timed(call, rows):
@@ -39,6 +44,8 @@ def measure(count, folder):
             figures[title] = "{:.1f} s, {:,.0f} MB".format(*run([*COMMAND, *options], folder))
         epochs = pd.read_csv(folder / "o" / "curves.csv").epoch.max()
         figures[f"`train` on {source}"] += f", {epochs} epochs"
+    launch = ["mlflow", "run", ROOT, "-e", "predict", "--env-manager", "local", "-Pmodel=o/model", "-Pfile=rows.npy"]
+    figures["the first `predict`, through `mlflow run`"] = f"{run([*launch, '-Pout=scores.parquet'], folder)[0]:.1f} s"
     # Scoring costs the same however long a model was trained, so PyOD's is fitted to a sample.
     figures["scoring in Python"] = timed(straddled.load(folder / "o" / "model").assess, rows)
     figures["PyOD's scoring in Python"] = timed(AutoEncoder(verbose=0).fit(rows[:1000]).decision_function, rows)
@@ -47,9 +54,28 @@ def measure(count, folder):
     return figures
 
 
+def served(folder):
+    """The last model behind `mlflow models serve`: seconds for a request, once the server is warm."""
+    serve = ["mlflow", "models", "serve", "-m", "o/model", "--env-manager", "local", "--host", "127.0.0.1", "-p", PORT]
+    server = psutil.Popen(serve, cwd=folder, stdout=DEVNULL, stderr=DEVNULL)
+
+    def post(body):
+        urlopen(Request(f"http://127.0.0.1:{PORT}/invocations", body, {"Content-Type": "text/csv"})).read()
+
+    try:
+        time.sleep(15)
+        bodies = {n: pd.read_csv(folder / "rows.csv", nrows=n).to_csv(index=False).encode() for n in (1, 1000)}
+        post(bodies[1])
+        return {f"{count:,} rows": timed(post, body) for count, body in bodies.items()}
+    finally:
+        for process in [*server.children(recursive=True), server]:
+            process.kill()
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         run([*COMMAND, "train", "--epochs", 1], name)  # creates the store and compiles the engine
         counts = list(map(int, sys.argv[1:])) or [1000, 100_000, 1_000_000]
         table = pd.DataFrame({f"{count:,} rows": measure(count, Path(name)) for count in counts})
-    print(markdown(table.reset_index(names="")))
+        print(markdown(table.reset_index(names="")), flush=True)
+        print("\nServed:", served(Path(name)))

@@ -141,6 +141,8 @@ _worker: dict[str, Any] = {}
 
 def _join(folder: Path, channel: Any, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends it to us all, and the parent decides
+    # Or loky takes the import of a framework for a leak, and replaces the worker with a warning.
+    loky.process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
     _worker.update(folder=folder, channel=channel, data=joblib.load(folder / "data", mmap_mode="r"))
 
     def end_with_parent() -> None:

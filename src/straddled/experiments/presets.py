@@ -20,7 +20,7 @@ PAPER_RECIPES: dict[str, dict[str, Any]] = {
 # For any architecture but dense, unless the paper's preset is asked for.
 OTHER_ARCHITECTURES = {"optimizer": "adam", "learning_rate": 0.001, "batch_size": 64, "epochs": 20}
 ARCHITECTURE_SETTINGS: dict[Any, dict[str, Any]] = {
-    "conv": {"layers": (8, 16, 1, 16, 8)},
+    "conv": {"layers": (8, 16, 4, 16, 8)},  # a code of fewer ReLU channels often dies whole
     "classifier": {"layers": (64, 64), "loss": "cross_entropy"},
 }
 PAPER_RULES = {

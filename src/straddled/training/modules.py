@@ -22,7 +22,7 @@ class ConvolutionalAutoencoder(nn.Module):
     def __init__(self, shape: Sequence[int], channels: Sequence[int], activation: str, output: str) -> None:
         super().__init__()
         if len(channels) < 3:
-            raise StraddledError("conv takes at least three --layers, which are channel counts, such as 8,16,1,16,8.")
+            raise StraddledError("conv takes at least three --layers, which are channel counts, such as 8,16,4,16,8.")
         self.height, self.width, self.colours = (*shape, 1)[:3]
         stages = []
         for at, (inputs, outputs) in enumerate(pairwise([self.colours, *channels, self.colours])):
