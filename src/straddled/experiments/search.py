@@ -19,6 +19,7 @@ from .summary import Entry
 from .tasks import Training
 
 TRACKING = 0.1  # how close to the best trial's loss counts as following its path
+CLOSE = 0.005
 
 
 @dataclass
@@ -105,16 +106,18 @@ class Search:
             if point.epoch in self.plan.rungs and point.epoch > reported and not attempt.pruned:
                 attempt.trial.report(point.val_loss if math.isfinite(point.val_loss) else math.inf, point.epoch)
                 attempt.trial.set_user_attr("rung", point.epoch)
-                attempt.pruned = attempt.trial.should_prune() and not self._spared(attempt, point)
+                attempt.pruned = self._verdict(attempt, point) and not attempt.trial.user_attrs[PAPERS]
         return attempt.pruned
 
-    def _spared(self, attempt: Attempt, point: Point) -> bool:
-        """A slow starter may still win. So the openings pass the first rung, as does a trial that tracks the best."""
-        if attempt.trial.user_attrs[PAPERS] or point.epoch != self.plan.rungs[0]:
-            return bool(attempt.trial.user_attrs[PAPERS])
+    def _verdict(self, attempt: Attempt, point: Point) -> bool:
+        """Whether to prune: as successive halving says, but for what the best trial's own curve shows."""
+        behind = attempt.trial.should_prune()
         best = min(self.study.get_trials(False, [TrialState.COMPLETE]), key=lambda trial: trial.values, default=None)
         level = best.intermediate_values.get(point.epoch, math.inf) if best else math.inf
-        return attempt.opening or math.isclose(point.val_loss, level, rel_tol=TRACKING)
+        if point.epoch == self.plan.rungs[0]:  # a slow starter may still win
+            return behind and not (attempt.opening or math.isclose(point.val_loss, level, rel_tol=TRACKING))
+        # Both trained on the same split, so more seeds are worth their cost only for a close race.
+        return behind or (self.plan.objectives == ("final_loss",) and point.val_loss > (1 + CLOSE) * level)
 
     def _advance(self, attempt: Attempt, result: Result) -> FrozenTrial | None:
         attempt.results.append(result)
