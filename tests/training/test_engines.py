@@ -13,7 +13,7 @@ from straddled.data.dataset import Dataset
 from straddled.data.named import synthetic
 from straddled.data.splits import split
 from straddled.initializers.registry import resolve
-from straddled.training.engines import engine_class, engine_name
+from straddled.training.engines import engine_maker, engine_name
 from straddled.training.loop import fit
 from straddled.training.recipe import Recipe
 
@@ -67,8 +67,8 @@ def test_engines_give_the_same_curve_and_weights(rows, settings):
 def test_gradients_pass_finite_differences(rows, engine, activation, loss, output):
     recipe = Recipe(resolve("he_normal"), (4, 3), activation, output, loss=loss, learning_rate=1.0, engine=engine)
     start = fit(replace(recipe, epochs=1, learning_rate=0.01), rows).network  # its biases are off ReLU's corner
-    trainer = engine_class(recipe)(start, recipe, rows.scaler.fill)
-    trainer.epoch(rows.train, np.arange(len(rows.train)), len(rows.train))
+    trainer = engine_maker(recipe)(start, recipe, rows.scaler.fill)
+    trainer.epoch(rows.train, np.arange(len(rows.train)), len(rows.train), 1.0)
     precise = Network(tuple(Layer(x.kernel.astype(float), x.bias.astype(float), x.activation) for x in start.layers))
 
     def loss_with(array, index, shift):

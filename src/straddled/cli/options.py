@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..core.options import Option, options_of
+from ..core.options import Option, flag, options_of
 from ..data.tables.reading import Reading
+from ..training.variants import Variants
 
 if TYPE_CHECKING:
     from ..data.dataset import Dataset
@@ -16,12 +17,12 @@ Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 def field_options(cls: type, *, without: tuple[str, ...] = ()) -> Decorator:
     """An option for each field. Each arrives as text or None, so that a preset can tell what was given."""
+    rare = options_of(Variants)  # listed last
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        for found in reversed(options_of(cls).values()):
+        for found in sorted(options_of(cls).values(), key=lambda found: found.name in rare)[::-1]:
             if found.name not in without:
-                flag = "--" + found.name.replace("_", "-")
-                command = click.option(flag, metavar=_metavar(found), help=found.help)(command)
+                command = click.option(flag(found.name), metavar=_metavar(found), help=found.help)(command)
         return command
 
     return decorate
@@ -29,7 +30,9 @@ def field_options(cls: type, *, without: tuple[str, ...] = ()) -> Decorator:
 
 def _metavar(found: Option) -> str:
     kinds = {int: "N", float: "X", str: "TEXT"}
-    return "|".join([*(found.choices or [kinds.get(found.kind, "N,N,...")]), *filter(None, [found.none])])
+    return "|".join(
+        [*(list(map(found.format, found.choices)) or [kinds.get(found.kind, "N,N,...")]), *filter(None, [found.none])]
+    )
 
 
 def given(cls: type, texts: dict[str, Any]) -> dict[str, Any]:

@@ -28,6 +28,10 @@ class Architecture:
         return [KernelShape(inputs, outputs) for inputs, outputs in pairwise(self.widths)]
 
     @property
+    def weights(self) -> int:
+        return sum(inputs * outputs for inputs, outputs in pairwise(self.widths))
+
+    @property
     def encoder_depth(self) -> int:
         """The number of layers up to the code: the narrowest hidden layer, or the most central of equals."""
         last = len(self.widths) - 1
@@ -86,6 +90,14 @@ class Network:
         """The same architecture with other weights, given in the order of `arrays`."""
         triples = zip(arrays[::2], arrays[1::2], self.architecture.activations, strict=True)
         return Network(tuple(Layer.of(*triple) for triple in triples))
+
+    @property
+    def tied(self) -> "Network":
+        """With each kernel of the second half replaced by the transpose of its mirror in the first."""
+        arrays = list(self.arrays.values())
+        for at, kernel in enumerate(self.kernels[: len(self.layers) // 2], 1):
+            arrays[-2 * at] = kernel.T
+        return self.with_arrays(arrays)
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         for layer in self.layers:

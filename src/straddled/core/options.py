@@ -129,6 +129,11 @@ def option_named(cls: type, name: str) -> Option:
     return options_of(cls)[name]
 
 
+def flag(name: str) -> str:
+    """An option's name on the command line."""
+    return "--" + name.replace("_", "-")
+
+
 def validate(instance: Any) -> None:
     for name, found in options_of(instance.__class__).items():
         found.check(getattr(instance, name))

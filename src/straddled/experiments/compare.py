@@ -75,7 +75,7 @@ class Comparison:
         return {
             "initializers": ",".join(self.tasks),
             "runs": str(trainings[-1].run + 1),
-            **as_texts(trainings[0].recipe),
+            **{key: text for key, text in trainings[0].recipe.texts.items() if key != "initializer"},
             "learning_rate": ",".join(dict.fromkeys(str(task.recipe.learning_rate) for task in trainings)),
             **as_texts(self.rule),
         }

@@ -9,7 +9,7 @@ from optuna.trial import TrialState
 
 from ..analysis.convergence import Convergence
 from ..core.errors import StraddledError
-from ..core.options import Option, as_texts
+from ..core.options import Option
 from ..data.dataset import Dataset
 from ..data.splits import set_aside
 from ..initializers.registry import describe, resolve
@@ -24,6 +24,7 @@ from .tasks import Training
 # A third of the trials go on at each rung: after a third of the epochs, and at the first seed's end.
 # An earlier rung would favour starts that only learn the column means quickly.
 REDUCTION = 3
+NO_PART_OF_A_STUDY = ("initializer", "engine", "device", "patience")
 VALUES, PAPERS, TARGET = "values", "papers", "target_loss"  # attributes in storage
 
 
@@ -72,7 +73,7 @@ class Exploration:
             "objective": ",".join(objectives),
             "target": str(target_loss),
             "seeds": str(seeds),
-            **{key: text for key, text in as_texts(base).items() if key not in ("engine", "device", "patience")},
+            **{key: text for key, text in base.texts.items() if key not in NO_PART_OF_A_STUDY},
         }
         name = study or default_name(f"{Path(data.name).stem}-{Path(space).stem}", identity)
         return cls(data, base, searched, objectives, seeds, rule_for(data, base, preset), identity, name, target_loss)

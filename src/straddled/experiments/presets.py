@@ -69,7 +69,9 @@ def recipe_for(data: Dataset, start: str | Start | None = None, preset: str | No
         raise StraddledError("Targets need your own model. Pass architecture=, a function that makes it.")
     settings = PRESETS[name](data, given) if dense or preset == "paper" else OTHER_ARCHITECTURES
     own = {} if dense else _own_settings(data, given["architecture"])
-    return Recipe(resolve(start or (STARTS[name] if dense else "straddled_full")), **settings | own | given)
+    # Tying would undo the decoder that pca fits.
+    usual = "glorot_uniform" if given.get("tied") else STARTS[name] if dense else "straddled_full"
+    return Recipe(resolve(start or usual), **settings | own | given)
 
 
 def _own_settings(data: Dataset, architecture: Any) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from optuna.trial import TrialState
 
+from ..core.options import flag
 from ..experiments.explore import VALUES
 from ..training.recipe import Recipe
 from .figures import figure, logarithmic
@@ -21,8 +22,8 @@ FEWEST_FOR_IMPORTANCE = 3
 
 def as_options(winner: Recipe, base: Recipe) -> str:
     """The winner as options of any command."""
-    changed = {key: text for key, text in winner.texts.items() if key == "initializer" or text != base.texts[key]}
-    return shlex.join(part for key, text in changed.items() for part in ("--" + key.replace("_", "-"), text))
+    changed = {key: text for key, text in winner.texts.items() if key == "initializer" or text != base.texts.get(key)}
+    return shlex.join(part for key, text in changed.items() for part in (flag(key), text))
 
 
 def trials_table(study: optuna.Study, objectives: Sequence[str]) -> pd.DataFrame:

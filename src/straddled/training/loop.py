@@ -18,7 +18,7 @@ from ..core.network import Network
 from ..core.seeds import sample, stream
 from ..data.splits import Split
 from .blueprint import Blueprint, Snapshot
-from .engines import Engine, engine_class, run_epoch
+from .engines import engine_maker, run_epoch
 from .recipe import Recipe
 from .starting import shown_rows, start_model, start_network
 
@@ -26,6 +26,9 @@ from .starting import shown_rows, start_model, start_network
 # training loss passes the first multiple of that, or ends above the second: a sigmoid keeps any loss finite.
 EXPLODED, RUINED = 1e4, 1.1
 GAIN = 0.005  # early stopping's patience starts again when the tuning loss falls by this share
+
+
+Status = Literal["finished", "stopped", "diverged"]
 
 
 class Point(NamedTuple):
@@ -42,7 +45,7 @@ class Point(NamedTuple):
 class Result:
     recipe: Recipe
     run: int
-    status: Literal["finished", "stopped", "diverged"]
+    status: Status
     history: recarray  # with the fields of Point
     kept_epoch: int  # whose weights `network` holds
     initial: Any  # a Network, or for any architecture but dense a Snapshot
@@ -69,7 +72,7 @@ def fit(
 ) -> Result:
     """Train the recipe's dense autoencoder, or else the blueprint's model."""
     model = blueprint.make(run) if blueprint else None
-    make_engine = engine_class(recipe, framework_of(model) if blueprint else None)
+    make_engine = engine_maker(recipe, framework_of(model) if blueprint else None)
     # One thread, so that the result does not depend on the core count. The engine's libraries are loaded by now.
     with threadpool_limits(1), np.errstate(all="ignore"):
         began, fill = time.perf_counter(), split.scaler.fill
@@ -77,58 +80,74 @@ def fit(
             examples = blueprint.inputs(shown_rows(recipe, split.train, fill, run))
             start_model(model, recipe.initializer, examples if len(examples) else None, recipe.seed, run)
         initial = Snapshot.of(blueprint, model) if blueprint else start_network(recipe, split.train, fill, run)
-        seconds = time.perf_counter() - began
-        return _train(make_engine(initial, recipe, fill), initial, recipe, split, run, watch, seconds)
+        course = Course(recipe, split, run, watch, initial, time.perf_counter() - began)
+        engine = make_engine(initial, recipe, fill)
+        while not course.ended:
+            began, epoch = time.perf_counter(), len(course.history)
+            loss = (
+                run_epoch(engine, recipe, split.train, course.shuffling, epoch) if epoch else engine.loss(split.train)
+            )
+            held = engine.loss(split.validation), math.nan if split.tuning is None else engine.loss(split.tuning)
+            course.record(loss, *held, time.perf_counter() - began if epoch else 0.0, engine.network)
+        return course.result(engine.loss)
 
 
-def _train(
-    engine: Engine, initial: Any, recipe: Recipe, split: Split, run: int, watch: Watcher, seconds: float
-) -> Result:
-    dense = isinstance(initial, Network)
-    batches = stream(recipe.seed, "batches", run)
-    probe = sample(split.train, 10_000, stream(recipe.seed, "probe", run))
+class Course:
+    """One run's history, and the judge of when it ends and which weights it keeps."""
 
-    def measure(epoch: int, train_loss: float) -> Point:
-        tuning_loss = math.nan if split.tuning is None else engine.loss(split.tuning)
-        return Point(epoch, train_loss, engine.loss(split.validation), tuning_loss, seconds)
+    def __init__(self, recipe: Recipe, split: Split, run: int, watch: Watcher, initial: Any, seconds: float) -> None:
+        self.recipe, self.split, self.run, self.watch, self.seconds = recipe, split, run, watch, seconds
+        self.initial = self.network = initial
+        self.shuffling = stream(recipe.seed, "batches", run)
+        self.history: list[Point] = []
+        self.ended: Status | None = None
 
-    history = [measure(0, engine.loss(split.train))]
-    level = mean_baseline(recipe.reconstruction_loss, probe, split.scaler.fill) if dense else 0
-    yardstick = max(abs(history[0].train_loss), level, 0.01)
-    best, best_network, last_gain = history[0], initial, history[0]
-    status: Literal["finished", "stopped", "diverged"] = "finished"
-    while True:
-        now = history[-1]
-        stop = watch(now)
-        if not (now.train_loss <= EXPLODED * yardstick and math.isfinite(now.val_loss)):
-            status = "diverged"
-            break
-        if recipe.patience and now.tuning_loss < best.tuning_loss:
-            best, best_network = now, engine.network()
-            last_gain = now if now.tuning_loss < (1 - GAIN) * last_gain.tuning_loss else last_gain
-        if now.epoch == recipe.epochs or now.epoch - last_gain.epoch == recipe.patience:
-            break
-        if stop:
-            status = "stopped"
-            break
-        began = time.perf_counter()
-        point = measure(now.epoch + 1, run_epoch(engine, recipe, split.train, batches))
-        seconds += time.perf_counter() - began
-        history.append(point._replace(seconds=seconds))
+    @property
+    def probe(self) -> np.ndarray:
+        return sample(self.split.train, 10_000, stream(self.recipe.seed, "probe", self.run))
 
-    kept, network = (best, best_network) if recipe.patience else (history[-1], engine.network())
-    ruined = status == "finished" and not recipe.patience and engine.loss(probe) > RUINED * yardstick
-    dead, dead_at_first = (
-        dead_units(each, imputed(probe, split.scaler.fill)) if dense else [] for each in (network, initial)
-    )
-    return Result(
-        recipe,
-        run,
-        "diverged" if ruined else status,
-        np.array(history, list(Point.__annotations__.items())).view(recarray),
-        kept.epoch,
-        initial,
-        network,
-        dead,
-        dead_at_first,
-    )
+    def record(
+        self, train: float, validation: float, tuning: float, seconds: float, network: Callable[[], Any]
+    ) -> None:
+        """The losses after the next epoch, which took `seconds`."""
+        recipe, self.seconds = self.recipe, self.seconds + seconds
+        self.history.append(
+            now := Point(len(self.history), float(train), float(validation), float(tuning), self.seconds)
+        )
+        if not now.epoch:
+            dense = isinstance(self.initial, Network)
+            level = mean_baseline(recipe.reconstruction_loss, self.probe, self.split.scaler.fill) if dense else 0
+            self.yardstick = max(abs(train), level, 0.01)
+            self.kept = self.last_gain = now
+        stop = self.watch(now)
+        if not (train <= EXPLODED * self.yardstick and math.isfinite(validation)):
+            self.ended = "diverged"
+        elif recipe.patience and tuning < self.kept.tuning_loss:
+            self.kept, self.network = now, network()
+            self.last_gain = now if tuning < (1 - GAIN) * self.last_gain.tuning_loss else self.last_gain
+        if now.epoch == recipe.epochs or now.epoch - self.last_gain.epoch == recipe.patience:
+            self.ended = self.ended or "finished"
+        self.ended = self.ended or ("stopped" if stop else None)
+        if self.ended and not recipe.patience:
+            self.kept, self.network = now, network()
+
+    def result(self, loss: Callable[[np.ndarray], float]) -> Result:
+        """`loss` measures the last weights on some rows."""
+        assert self.ended
+        probe, fill = self.probe, self.split.scaler.fill
+        ruined = self.ended == "finished" and not self.recipe.patience and loss(probe) > RUINED * self.yardstick
+        dead, dead_at_first = (
+            dead_units(each, imputed(probe, fill)) if isinstance(each, Network) else []
+            for each in (self.network, self.initial)
+        )
+        return Result(
+            self.recipe,
+            self.run,
+            "diverged" if ruined else self.ended,
+            np.array(self.history, list(Point.__annotations__.items())).view(recarray),
+            self.kept.epoch,
+            self.initial,
+            self.network,
+            dead,
+            dead_at_first,
+        )

@@ -1,5 +1,6 @@
 """Everything that, with the data, determines a run."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, cast
 
@@ -7,10 +8,11 @@ from ..core.activations import Activation, ActivationName
 from ..core.errors import StraddledError
 from ..core.losses import LossName
 from ..core.network import Architecture
-from ..core.options import as_texts, option, validate
+from ..core.options import as_texts, flag, option, options_of, validate
 from ..initializers.contracts import Start
 from ..initializers.registry import describe
 from ..models.scaler import ScaleName
+from .variants import DENSE_ONLY, Variants
 
 # Keras's defaults, which are the paper's stack.
 MOMENTUM = 0.9
@@ -21,7 +23,7 @@ MAX_WEIGHTS = 500_000_000
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(Variants):
     """The defaults are the paper's settings for its synthetic data."""
 
     initializer: Start
@@ -44,7 +46,7 @@ class Recipe:
     seed: int = option(0, "Decides the split, the weights and the batches.", at_least=0)
     architecture: str = option("dense", "dense, conv, classifier, or package.module:factory.", or_callable=True)
     engine: Literal["auto", "native", "torch", "keras"] = option("auto", "What does the arithmetic.")
-    device: Literal["auto", "cpu", "cuda"] = option("auto", "Where; cuda needs the torch engine.")
+    device: Literal["auto", "cpu", "cuda"] = option("auto", "auto takes a GPU for dense jobs that it would speed up.")
 
     def __post_init__(self) -> None:
         validate(self)
@@ -59,6 +61,12 @@ class Recipe:
             )
         if self.loss == "bce" and self.output != "sigmoid" and self.architecture in ARCHITECTURES:
             raise StraddledError("The bce loss needs outputs between 0 and 1. Use --output sigmoid --scale minmax.")
+        if self.architecture != "dense" and (needy := [name for name in self.variants if name in DENSE_ONLY]):
+            raise StraddledError(f"{flag(needy[0])} needs --architecture dense. Build it into your own model instead.")
+        if self.tied and self.layers != self.layers[::-1]:
+            raise StraddledError(f"--tied needs --layers that mirror, such as 64,33,64; got {self.texts['layers']}.")
+        if self.code_noise and self.code_activation not in (None, "sigmoid"):
+            raise StraddledError("--code-noise makes a sigmoid code binary. Leave out --code-activation.")
 
     @property
     def bounded(self) -> bool:
@@ -70,14 +78,25 @@ class Recipe:
         return cast(LossName, self.loss)
 
     def dense(self, columns: int) -> Architecture:
-        hidden = (Activation(self.activation),) * len(self.layers)
-        built = Architecture((columns, *self.layers, columns), (*hidden, Activation(self.output)))
-        if (weights := sum(shape.inputs * shape.outputs for shape in built.shapes)) > MAX_WEIGHTS:
+        widths, names = (columns, *self.layers, columns), [*[self.activation] * len(self.layers), self.output]
+        code = self.code_activation or ("sigmoid" if self.code_noise else self.activation)
+        names[Architecture(widths, ()).encoder_depth - 1] = code
+        built = Architecture(widths, tuple(map(Activation, names)))
+        if built.weights > MAX_WEIGHTS:
             raise StraddledError(
-                f"A network may have {MAX_WEIGHTS:,} weights, and this one has {weights:,}. Use narrower --layers."
+                f"A network may have {MAX_WEIGHTS:,} weights, and this one has {built.weights:,}. Use narrower --layers."
             )
         return built
 
     @property
     def texts(self) -> dict[str, str]:
-        return {"initializer": describe(self.initializer), **as_texts(self)}
+        """Every setting, but for the variants that are off."""
+        unused = options_of(Variants).keys() - self.variants
+        return {"initializer": describe(self.initializer)} | {
+            k: v for k, v in as_texts(self).items() if k not in unused
+        }
+
+    def rate_in(self, epoch: int) -> float:
+        """The learning rate of an epoch, counted from 1."""
+        share = (1 + math.cos(math.pi * (epoch - 1) / max(self.epochs, 1))) / 2 if self.schedule == "cosine" else 1
+        return self.learning_rate * share

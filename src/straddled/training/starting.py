@@ -14,7 +14,7 @@ from ..core.network import Architecture, Network
 from ..core.seeds import sample, stream
 from ..initializers.contracts import Initializer, Start, build_network, needs_data
 from ..initializers.registry import describe
-from .engines import engine_class, run_epoch
+from .engines import engine_maker, run_epoch
 from .recipe import Recipe
 
 SHOWN_CELLS = 50_000_000  # the most values that a data-driven start sees
@@ -26,13 +26,14 @@ def shown_rows(recipe: Recipe, rows: np.ndarray, fill: np.ndarray, run: int) -> 
 
 
 def start_network(recipe: Recipe, rows: np.ndarray, fill: np.ndarray, run: int) -> Network:
-    return build_network(
+    network = build_network(
         recipe.initializer,
         recipe.dense(rows.shape[1]),
         shown_rows(recipe, rows, fill, run),
         stream(recipe.seed, "weights", run),
         partial(_train_briefly, recipe, rows, fill, stream(recipe.seed, "start", run)),
     )
+    return network.tied if recipe.tied else network
 
 
 def start_model(model: Any, start: Start, examples: np.ndarray | None, seed: int | None, run: int = 0) -> Report:
@@ -63,7 +64,7 @@ def start_model(model: Any, start: Start, examples: np.ndarray | None, seed: int
 def _train_briefly(
     recipe: Recipe, rows: np.ndarray, fill: np.ndarray, rng: np.random.Generator, network: Network, epochs: int
 ) -> Network:
-    engine = engine_class(recipe)(network, recipe, fill)
+    engine = engine_maker(recipe)(network, recipe, fill)
     for _ in range(epochs):
         run_epoch(engine, recipe, rows, rng)
     return engine.network()

@@ -26,7 +26,8 @@ class KerasEngine:
         )
         self.model.compile(optimizer, loss=recipe.loss if callable(recipe.loss) else self._row_losses)
 
-    def epoch(self, rows: np.ndarray, order: np.ndarray, batch_size: int) -> float:
+    def epoch(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:
+        self.model.optimizer.learning_rate = rate
         return float(self.model.fit(*self._pair(rows[order]), batch_size, shuffle=False, verbose=0).history["loss"][0])
 
     def loss(self, rows: np.ndarray) -> float:
@@ -51,3 +52,6 @@ class KerasEngine:
         cells = ops.binary_crossentropy(targets, outputs) if bce else ops.square(outputs - targets)
         means = ops.sum(cells * weights, axis=1) / ops.sum(weights, axis=1)
         return ops.sqrt(means + RMSE_FLOOR) if self.recipe.loss == "rmse" else means
+
+
+engine = KerasEngine

@@ -1,4 +1,4 @@
-"""The passes over single values: activations, losses and optimiser steps, written so that they vectorise."""
+"""The passes over single values: activations, losses and optimiser steps, a vector at a time."""
 
 from typing import get_args
 
@@ -7,121 +7,127 @@ import numpy as np
 from ....core.activations import GELU_POLYNOMIAL, LEAK, ActivationName
 from ....core.losses import RMSE_FLOOR, LossName
 from ...recipe import ADAM_BETAS, ADAM_EPSILON, MOMENTUM
-from .jit import compiled
+from .jit import compiled, inlined
+from .vectors import LANES, Vector, filled, if_above, load, load_blanks, prefetch, root, rounded, store, total, two_to
 
 ACTIVATIONS, LOSSES, OPTIMIZERS = get_args(ActivationName), get_args(LossName), ("sgd", "momentum", "adam")
 RELU, LEAKY_RELU, ELU, GELU, SILU, SOFTPLUS, TANH, SIGMOID, LINEAR = range(len(ACTIVATIONS))
 RMSE, MSE, BCE = range(len(LOSSES))
 SGD, WITH_MOMENTUM, ADAM = range(len(OPTIMIZERS))
-
-f32 = np.float32  # a bare literal would widen the arithmetic to float64
-ZERO, ONE, TWO = f32(0), f32(1), f32(2)
-TINY = f32(1e-30)  # smaller optimiser state is flushed to zero, as denormal numbers are very slow
+TINY = 1e-30  # smaller optimiser state is flushed to zero, as denormal numbers are very slow
 
 
-@compiled
-def exp(x: np.float32) -> np.float32:
-    """e^x to float32 precision for |x| <= 30, and constant beyond. The library's exp does not vectorise."""
-    x = f32(30) if x > f32(30) else x
-    x = f32(-30) if x < f32(-30) else x
-    whole = np.floor(x * f32(1.44269504) + f32(0.5))
-    r = x - whole * f32(0.69314718)
-    tail = f32(0.166665) + r * (f32(0.0416695) + r * (f32(0.00836915) + r * f32(0.00137514)))
-    power_of_two = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-    return (ONE + r * (ONE + r * (f32(0.49999990) + r * tail))) * power_of_two
+@inlined
+def decay(x: Vector) -> Vector:
+    """e^-x to float32 precision for |x| <= 30, and constant beyond."""
+    x = if_above(x, 30, 30, x)
+    x = if_above(-30, x, -30, x)
+    whole = rounded(x * -1.44269504)
+    r = whole * -0.69314718 - x
+    q = r * r  # in pairs of terms, which do not wait on each other
+    tail = (0.0416695 + r * 0.00836915) + q * 0.00137514
+    return ((1 + r) + q * (0.49999990 + r * 0.166665) + q * q * tail) * two_to(whole)
 
 
-@compiled
-def sigmoid(z: np.float32) -> np.float32:
-    return ONE / (ONE + exp(-z))
+@inlined
+def sigmoid(z: Vector) -> Vector:
+    return 1 / (1 + decay(z))
+
+
+@inlined
+def softplus(z: Vector) -> Vector:
+    """log(1 + e^z), by the series of log(1 + u) = 2 atanh(u / (2 + u))."""
+    u = decay(if_above(z, 0, z, 0 - z))
+    s = u / (2 + u)
+    q = s * s
+    series = 2 + q * (2 / 3 + q * (2 / 5 + q * (2 / 7 + q * (2 / 9 + q * (2 / 11 + q * (2 / 13))))))
+    return if_above(z, 0, z, 0) + s * series
+
+
+@inlined
+def _curved(kind: int, z: Vector) -> tuple[Vector, Vector]:
+    """An activation's values and slopes."""
+    if kind == ELU:
+        curve = decay(0 - z)
+        return if_above(z, 0, z, curve - 1), if_above(z, 0, 1, curve)
+    if kind == GELU:
+        (a, b, c, d, e), square = GELU_POLYNOMIAL, if_above(z * z, 100, 100, z * z)
+        gate = sigmoid(z * (a + square * (b + square * (c + square * (d + square * e)))))
+        return z * gate, gate + z * decay(square / 2) * (2 * np.pi) ** -0.5
+    if kind == SOFTPLUS:
+        return softplus(z), sigmoid(z)
+    if kind == TANH:
+        gate = sigmoid(2 * z)
+        return 2 * gate - 1, 4 * gate * (1 - gate)
+    gate = sigmoid(z)
+    return (z * gate, gate + z * gate * (1 - gate)) if kind == SILU else (gate, gate * (1 - gate))
 
 
 @compiled
 def activate(kind: int, values: np.ndarray, slopes: np.ndarray) -> None:
     """Replace flat sums by their activations, and note each one's slope."""
-    cells = range(len(values))
-    if kind in (RELU, LEAKY_RELU, LINEAR):
-        below = ZERO if kind == RELU else ONE if kind == LINEAR else f32(LEAK)
-        for i in cells:
-            slopes[i] = ONE if values[i] > 0 else below
-            values[i] *= slopes[i]
-    elif kind == ELU:
-        for i in cells:
-            z, curve = values[i], exp(values[i])
-            values[i], slopes[i] = (z, ONE) if z > 0 else (curve - ONE, curve)
-    elif kind == GELU:
-        a, b, c, d, e = GELU_POLYNOMIAL
-        for i in cells:
-            z, square = values[i], min(values[i] * values[i], f32(100))
-            gate = sigmoid(z * f32(a + square * (b + square * (c + square * (d + square * e)))))
-            values[i], slopes[i] = z * gate, gate + z * exp(-square / TWO) * f32((2 * np.pi) ** -0.5)
-    elif kind == SILU:
-        for i in cells:
-            z, gate = values[i], sigmoid(values[i])
-            values[i], slopes[i] = z * gate, gate + z * gate * (ONE - gate)
-    elif kind == SOFTPLUS:
-        for i in cells:
-            z = values[i]
-            values[i], slopes[i] = max(z, ZERO) + np.log1p(exp(-abs(z))), sigmoid(z)
-    else:  # tanh(z) = 2 sigmoid(2 z) - 1
-        stretch = TWO if kind == TANH else ONE
-        for i in cells:
-            gate = sigmoid(stretch * values[i])
-            values[i], slopes[i] = stretch * gate - (stretch - ONE), stretch * stretch * gate * (ONE - gate)
+    straight = kind in (RELU, LEAKY_RELU, LINEAR)
+    below = filled(0.0 if kind == RELU else 1.0 if kind == LINEAR else LEAK)
+    for i in range(0, len(values), LANES):
+        z = load(values, i)
+        slope = if_above(z, 0, 1, below)
+        value, slope = (z * slope, slope) if straight else _curved(kind, z)
+        store(values, i, value)
+        store(slopes, i, slope)
 
 
-@compiled
-def _error(value: np.float32, target: np.float32) -> np.float32:
-    return value - (target if target == target else value)
+@inlined
+def row_loss(
+    loss: int, output: int, sums: np.ndarray, target: np.ndarray, ahead: np.ndarray, weight: np.float32
+) -> np.float32:
+    """One row's loss. Its output sums are replaced by the gradient of `weight` times that loss.
 
-
-@compiled
-def row_loss(loss: int, output: int, sums: np.ndarray, target: np.ndarray, weight: np.float32) -> np.float32:
-    """One row's loss. Its output sums are replaced by the gradient of `weight` times that loss."""
-    cells = range(len(sums))
-    # Each loop does one thing: LLVM does not vectorise them once merged.
-    total, present = ZERO, ZERO
-    for j in cells:
-        present += f32(target[j] == target[j])
-    if loss == BCE:
-        for j in cells:
-            z, t = sums[j], target[j]
-            total += max(z, ZERO) - z * t + np.log1p(exp(-abs(z))) if t == t else ZERO
-    if output == SIGMOID:
-        for j in cells:
-            sums[j] = sigmoid(sums[j])
-    if loss != BCE:
-        for j in cells:
-            error = _error(sums[j], target[j])
-            total += error * error
-    mean = total / present
-    value = np.sqrt(mean + f32(RMSE_FLOOR)) if loss == RMSE else mean
-    factor = weight / present * (ONE / value if loss == RMSE else TWO if loss == MSE else ONE)
-    squashed = output == SIGMOID and loss != BCE
-    for j in cells:
-        y = sums[j]
-        sums[j] = factor * _error(y, target[j]) * (y * (ONE - y) if squashed else ONE)
+    As this waits on arithmetic and not on memory, it also sends for the row `ahead`, which comes in the next block.
+    """
+    cells, present = filled(0), filled(0)
+    for j in range(0, len(target) if loss == BCE else 0, LANES):
+        z, t = load(sums, j), load_blanks(target, j)
+        cells += if_above(t, -np.inf, softplus(z) - z * t, 0)
+    # The sigmoid is split over two short loops, whose steps the processor overlaps far better than those of one.
+    for j in range(0, len(target), LANES):
+        prefetch(ahead, j)
+        if output == SIGMOID:
+            store(sums, j, decay(load(sums, j)))
+    for j in range(0, len(target), LANES):
+        y, t = 1 / (1 + load(sums, j)) if output == SIGMOID else load(sums, j), load_blanks(target, j)
+        error = if_above(t, -np.inf, y - t, 0)
+        present += if_above(t, -np.inf, 1, 0)
+        cells = cells if loss == BCE else cells + error * error
+        store(sums, j, error * (y - y * y) if output == SIGMOID and loss != BCE else error)
+    share = np.float32(1) / total(present)
+    mean = total(cells) * share
+    value = np.sqrt(mean + np.float32(RMSE_FLOOR)) if loss == RMSE else mean
+    factor = weight * share / (value if loss == RMSE else np.float32(0.5 if loss == MSE else 1))
+    for j in range(0, len(target) if weight else 0, LANES):
+        store(sums, j, factor * load(sums, j))
     return value
+
+
+@inlined
+def _flushed(value: Vector, least: float) -> Vector:
+    return if_above(least, if_above(value, 0, value, 0 - value), 0, value)
 
 
 @compiled
 def update(optimizer: int, rate: float, step: int, state: np.ndarray) -> None:
-    """One step, by Keras's formulas. The rows of `state` are weights, gradient and the two moments."""
-    weights, gradient, first, second = state[0], state[1], state[2], state[3]
-    cells = range(len(weights))
-    if optimizer == SGD:
-        for i in cells:
-            weights[i] -= f32(rate) * gradient[i]
-    elif optimizer == WITH_MOMENTUM:
-        for i in cells:
-            velocity = f32(MOMENTUM) * first[i] + gradient[i]
-            first[i] = ZERO if abs(velocity) < TINY else velocity
-            weights[i] -= f32(rate) * velocity
-    else:
-        b1, b2 = ADAM_BETAS
-        size = f32(rate * np.sqrt(1 - b2**step) / (1 - b1**step))
-        for i in cells:
-            g = ZERO if abs(gradient[i]) < f32(1e-15) else gradient[i]
-            m, v = first[i] + f32(1 - b1) * (g - first[i]), second[i] + f32(1 - b2) * (g * g - second[i])
-            first[i], second[i] = ZERO if abs(m) < TINY else m, ZERO if v < TINY else v
-            weights[i] -= size * m / (np.sqrt(v) + f32(ADAM_EPSILON))
+    """One step, by Keras's formulas. The rows of `state` are weights, the gradient, which it clears, and two moments."""
+    weights, gradients, first, second, (b1, b2) = state[0], state[1], state[2], state[3], ADAM_BETAS
+    size = filled(rate * np.sqrt(1 - b2**step) / (1 - b1**step) if optimizer == ADAM else rate)
+    for i in range(0, len(weights), LANES):
+        direction = load(gradients, i)
+        store(gradients, i, 0)
+        if optimizer == WITH_MOMENTUM:
+            direction += MOMENTUM * load(first, i)
+            store(first, i, _flushed(direction, TINY))
+        elif optimizer == ADAM:
+            g, m, v = _flushed(direction, 1e-15), load(first, i), load(second, i)
+            m, v = m + (1 - b1) * (g - m), v + (1 - b2) * (g * g - v)
+            store(first, i, _flushed(m, TINY))
+            store(second, i, if_above(TINY, v, 0, v))
+            direction = m / (root(v) + ADAM_EPSILON)
+        store(weights, i, load(weights, i) - size * direction)

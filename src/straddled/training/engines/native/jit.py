@@ -10,9 +10,12 @@ from numba import njit
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
     # Numba's cache notices changes to a function's own file only. The name ties it to its callees' too.
     function.__qualname__ += f"_{_SOURCES:x}"
-    # Reassociation lets sums vectorise. NaN keeps its meaning, because it marks blanks and divergence.
-    liberties = {"reassoc", "contract", "arcp", "nsz"}
-    return njit(function, cache=True, nogil=True, error_model="numpy", fastmath=liberties)
+    return njit(function, cache=True, nogil=True, error_model="numpy", **options)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """For a step of an inner loop, which only compiled code calls."""
+    return compiled(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)

@@ -4,96 +4,122 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .blas import PLAIN, TRANSPOSED, product
-from .cells import activate, row_loss, update
-from .jit import compiled
+from .cells import RELU, activate, row_loss, update
+from .jit import compiled, inlined
+from .products import product
+from .vectors import LANES, filled, if_above, load, load_blanks, store, total
 
 
 class Workspace(NamedTuple):
-    """A network and the memory for training it."""
+    """A network and the memory for training it. A level is the inputs, or one layer's outputs.
 
-    widths: np.ndarray
+    A 1 stands just before each row of a level, so that a layer's bias is only the first row of its kernel.
+    """
+
+    widths: np.ndarray  # of each level
+    strides: np.ndarray  # the room that one of its rows takes, in a signal or in the kernel that makes it
+    live: np.ndarray  # its width in this block, without the last units if they are 0 in every row
     activations: np.ndarray  # as codes, like the loss and the optimiser
     loss: int
     optimizer: int
-    learning_rate: float
-    fill: np.ndarray
-    state: np.ndarray  # weights, gradient and two moments; each has every layer's kernel, then its bias
-    starts: np.ndarray  # where each layer starts in a row of `state`
+    fill: np.ndarray  # padded with zeros, like every row
+    state: np.ndarray  # weights, gradient and two moments; each has every layer's kernel
+    starts: np.ndarray  # where each kernel starts in a row of `state`
     block: int  # rows taken at a time
-    signals: np.ndarray  # values and slopes: a block's worth for the inputs and then for each layer
-    edges: np.ndarray  # where each of those starts in a row of `signals`
+    signals: np.ndarray  # values and slopes: a block's worth for each level
+    edges: np.ndarray  # where each level starts in a row of `signals`
+    scratch: np.ndarray
 
 
-@compiled
-def _parameters(work: Workspace, row: int, layer: int) -> tuple[np.ndarray, np.ndarray]:
+@inlined
+def kernel_of(work: Workspace, row: int, layer: int) -> np.ndarray:
     flat = work.state[row, work.starts[layer] : work.starts[layer + 1]]
-    outputs = work.widths[layer + 1]
-    return flat[:-outputs].reshape(-1, outputs), flat[-outputs:]
+    return flat.reshape(work.widths[layer] + 1, work.strides[layer + 1])[:, : work.widths[layer + 1]]
+
+
+@inlined
+def _flat(work: Workspace, row: int, level: int, count: int, shift: int = 0) -> np.ndarray:
+    start = work.edges[level] + shift
+    return work.signals[row, start : start + count * work.strides[level]]
+
+
+@inlined
+def _values(work: Workspace, level: int, count: int, shift: int = 0) -> np.ndarray:
+    return _flat(work, 0, level, count, shift).reshape(count, work.strides[level])
+
+
+@inlined
+def _inputs(work: Workspace, level: int, count: int) -> np.ndarray:
+    """The 1, and the live units."""
+    return _values(work, level, count, -1)[:, : work.live[level] + 1]
+
+
+@inlined
+def _live_width(slopes: np.ndarray, width: int, stride: int) -> int:
+    """Rectified units that no row reaches add nothing, forward or backward. Whole vectors of them are left out."""
+    for last in range((width - 1) // LANES * LANES, 0, -LANES):
+        reached = filled(0)
+        for i in range(last, len(slopes), stride):
+            reached += load(slopes, i)
+        if total(reached):
+            return min(last + LANES, width)
+    return min(LANES, width)
 
 
 @compiled
-def _signal(work: Workspace, row: int, level: int, count: int) -> np.ndarray:
-    start, width = work.edges[level], work.widths[level]
-    return work.signals[row, start : start + count * width].reshape(count, width)
-
-
-@compiled
-def _forward(work: Workspace, rows: np.ndarray, chosen: np.ndarray, weight: np.float32) -> float:
+def _forward(work: Workspace, rows: np.ndarray, chosen: np.ndarray, upcoming: np.ndarray, weight: np.float32) -> float:
     """The summed loss of rows[chosen]. Its weighted gradient is left in place of the output."""
     count, depth, fill = len(chosen), len(work.activations), work.fill
-    values = _signal(work, 0, 0, count)
+    values = _values(work, 0, count)
     for i in range(count):
         source, target = rows[chosen[i]], values[i]
-        for j in range(len(fill)):
-            value, blank = source[j], fill[j]
-            target[j] = value if value == value else blank
+        for j in range(0, len(source), LANES):
+            value = load_blanks(source, j)
+            store(target, j, if_above(value, -np.inf, value, load(fill, j)))
     for layer in range(depth):
-        kernel, bias = _parameters(work, 0, layer)
-        inputs, values = values, _signal(work, 0, layer + 1, count)
+        inputs, values = _inputs(work, layer, count), _values(work, layer + 1, count)
         for i in range(count):
-            for j in range(len(bias)):
-                values[i, j] = bias[j]
-        product(inputs, PLAIN, kernel, PLAIN, values, 1.0)
+            inputs[i, 0] = 1
+        product(inputs, kernel_of(work, 0, layer), values, False, work.scratch)
         if layer < depth - 1:
-            activate(work.activations[layer], values.ravel(), _signal(work, 1, layer + 1, count).ravel())
-    total = 0.0
+            slopes = _flat(work, 1, layer + 1, count)
+            activate(work.activations[layer], _flat(work, 0, layer + 1, count), slopes)
+            if work.activations[layer] == RELU:
+                work.live[layer + 1] = _live_width(slopes, work.widths[layer + 1], work.strides[layer + 1])
+    loss = 0.0
     for i in range(count):
-        total += row_loss(work.loss, work.activations[-1], values[i], rows[chosen[i]], weight)
-    return total
+        ahead = rows[upcoming[i] if i < len(upcoming) else chosen[i]]
+        loss += row_loss(work.loss, work.activations[-1], values[i], rows[chosen[i]], ahead, weight)
+    return loss
 
 
 @compiled
-def _backward(work: Workspace, count: int, keep: float) -> None:
-    """Add the block's gradient to `keep` times the one held. Each layer's values make way for its deltas."""
+def _backward(work: Workspace, count: int) -> None:
+    """Add the block's gradient to the one held. Each level's values make way for its deltas."""
     for layer in range(len(work.activations) - 1, -1, -1):
-        inputs, deltas = _signal(work, 0, layer, count), _signal(work, 0, layer + 1, count)
-        kernel_gradient, bias_gradient = _parameters(work, 1, layer)
-        product(inputs, TRANSPOSED, deltas, PLAIN, kernel_gradient, keep)
-        if not keep:
-            bias_gradient[:] = 0
-        for i in range(count):
-            for j in range(len(bias_gradient)):
-                bias_gradient[j] += deltas[i, j]
+        deltas = _values(work, layer + 1, count)[:, : work.live[layer + 1]]
+        product(_inputs(work, layer, count).T, deltas, kernel_of(work, 1, layer), True, work.scratch)
         if layer:
-            product(deltas, PLAIN, _parameters(work, 0, layer)[0], TRANSPOSED, inputs, 0.0)
-            flat, slopes = inputs.ravel(), _signal(work, 1, layer, count).ravel()
-            for i in range(len(flat)):
-                flat[i] *= slopes[i]
+            kernel = kernel_of(work, 0, layer)[1 : work.live[layer] + 1]
+            product(deltas, kernel.T, _values(work, layer, count), False, work.scratch)
+            flat, slopes = _flat(work, 0, layer, count), _flat(work, 1, layer, count)
+            for i in range(0, len(flat), LANES):
+                store(flat, i, load(flat, i) * load(slopes, i))
 
 
 @compiled
-def sweep(work: Workspace, rows: np.ndarray, order: np.ndarray, batch_size: int, steps: int, learn: bool) -> float:
-    """The mean loss of rows[order]. With `learn` each batch is one more optimiser step, after `steps` so far."""
-    total = 0.0
+def sweep(work: Workspace, rows: np.ndarray, order: np.ndarray, batch_size: int, steps: int, rate: float) -> float:
+    """The mean loss of rows[order]. With a rate above 0 each batch is one more optimiser step, after `steps` so far."""
+    loss = 0.0
     for first in range(0, len(order), batch_size):
-        batch = order[first : first + batch_size]
-        for start in range(0, len(batch), work.block):
-            chosen = batch[start : start + work.block]
-            total += _forward(work, rows, chosen, np.float32(1 / len(batch)))
-            if learn:
-                _backward(work, len(chosen), 1.0 if start else 0.0)
-        if learn:
+        last = min(first + batch_size, len(order))
+        weight = np.float32(1 / (last - first) if rate else 0)
+        for start in range(first, last, work.block):
+            end = min(start + work.block, last)
+            loss += _forward(work, rows, order[start:end], order[end:], weight)
+            if rate:
+                _backward(work, end - start)
+        if rate:
             steps += 1
-            update(work.optimizer, work.learning_rate, steps, work.state)
-    return total / len(order)
+            update(work.optimizer, rate, steps, work.state)
+    return loss / len(order)

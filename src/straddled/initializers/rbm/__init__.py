@@ -1,0 +1,88 @@
+"""Greedy layer-wise pre-training: a stack of restricted Boltzmann machines, unrolled into an autoencoder."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.activations import Activation
+from ...core.errors import StraddledError
+from ...core.network import Architecture, Layer, Network
+from ...core.options import option
+from ...core.seeds import sample
+from ..registry import register
+from .machine import Machine
+from .units import Units
+
+UNITS: dict[str, Units] = {"sigmoid": "bernoulli", "tanh": "spin", "linear": "gaussian"}  # any other is rectified
+SPREAD = 2.0  # of standardised rows, against the Gaussian units' noise of 1
+BRIDGE_ROWS = 10_000
+
+
+class Rung(NamedTuple):
+    """A machine as two layers of a network."""
+
+    up: Layer
+    down: Layer
+
+
+@register("rbm")
+class Rbm:
+    """Stacked restricted Boltzmann machines, unrolled into an autoencoder (Hinton and Salakhutdinov 2006).
+
+    Each layer's activation decides its units: Bernoulli for sigmoid, Gaussian for linear, and else rectified.
+    """
+
+    epochs: int = option(10, "Passes over the rows, for each machine.", at_least=1, at_most=10_000, search=(2, 30))
+    rate: float = option(0.1, "The learning rate for binary units.", above=0, at_most=1, search=(0.02, 0.2), log=True)
+    steps: int = option(1, "Steps of Gibbs sampling in contrastive divergence.", at_least=1, at_most=1000)
+
+    def build(self, architecture: Architecture, rows: np.ndarray, rng: np.random.Generator) -> Network:
+        return self.unrolled(architecture, rows, rng)
+
+    def unrolled(
+        self, architecture: Architecture, rows: Any, rng: np.random.Generator, counts: bool = False
+    ) -> Network:
+        """With `counts` the rows are sparse word counts, and the network's outputs are the logits of the words."""
+        widths, activations, depth = architecture.widths, architecture.activations, architecture.encoder_depth
+        if len(widths) < 3 or widths[0] != widths[-1]:
+            raise StraddledError(
+                f"rbm starts an autoencoder, with a hidden layer and as many outputs as inputs, not the widths {widths}."
+                " Use lsuv or straddled_full for other networks."
+            )
+        # Each half as its layers' widths and activations, from the data to the code.
+        levels = list(zip(widths, (activations[-1], *activations), strict=True))
+        inward, outward = levels[: depth + 1], levels[: depth - 1 : -1]
+        encoder = self._stack(inward, rows, rng, counts)
+        decoder = encoder if inward == outward else self._stack(outward, rows, rng, counts)
+        downs = [rung.down for rung in reversed(decoder)]
+        if decoder is not encoder:
+            downs[0] = _bridged(downs[0], encoder, decoder, sample(rows, BRIDGE_ROWS, rng))
+        return Network((*(rung.up for rung in encoder), *downs))
+
+    def _stack(
+        self, levels: Sequence[tuple[int, Activation]], rows: Any, rng: np.random.Generator, counts: bool
+    ) -> list[Rung]:
+        rungs: list[Rung] = []
+        for (_, below), (width, above) in pairwise(levels):
+            visible = "poisson" if counts and not rungs else UNITS.get(below.name, "gaussian")
+            centre, size = np.zeros(rows.shape[1], np.float32), 1.0
+            if visible == "gaussian":  # one size for all columns, so that each weighs as it does in the loss
+                centre, size = rows.mean(axis=0), float(np.sqrt(rows.var(axis=0).mean()) / SPREAD) or 1.0
+            shown = (rows - centre) / size if visible == "gaussian" else rows
+            machine = Machine.untrained(visible, UNITS.get(above.name, "rectified"), shown, width, rng)
+            machine.train(shown, self.epochs, self.rate, self.steps, rng)
+            kernel, visible_bias, hidden_bias = machine.arrays
+            up = Layer.of(kernel / size, hidden_bias - centre @ kernel / size, above)
+            rungs.append(Rung(up, Layer.of(kernel.T * size, visible_bias * size + centre, below)))
+            rows = up(rows)
+        return rungs
+
+
+def _bridged(first: Layer, encoder: list[Rung], decoder: list[Rung], rows: np.ndarray) -> Layer:
+    """A decoder that does not mirror the encoder has a code of its own, which least squares reads off the other."""
+    given, wanted = (Network(tuple(rung.up for rung in stack))(rows).astype(float) for stack in (encoder, decoder))
+    bridge = np.linalg.lstsq(given - given.mean(axis=0), wanted, rcond=0.01)[0]
+    shift = wanted.mean(axis=0) - given.mean(axis=0) @ bridge
+    return Layer.of(bridge @ first.kernel, shift @ first.kernel + first.bias, first.activation)

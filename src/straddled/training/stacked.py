@@ -1,0 +1,98 @@
+"""Many dense runs trained at once, as one batched model."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+import torch
+from threadpoolctl import threadpool_limits
+
+from ..core.losses import mean_loss
+from ..data.splits import Split
+from .engines import batches
+from .engines.torch.stack import Resident, Stack
+from .loop import Course, Result, Watcher
+from .recipe import Recipe
+from .starting import start_network
+
+SHARE = 0.6  # of the free memory, which is all that a stack plans to take
+
+
+class Member(NamedTuple):
+    """Its recipe differs from the others' only in the start and the learning rate."""
+
+    recipe: Recipe
+    run: int
+    watch: Watcher
+
+
+def fit_together(
+    members: Sequence[Member], split_of: Callable[[int], Split], memory: float | None = None
+) -> list[Result]:
+    """In as few stacks as fit in `memory` bytes. Each run counts an equal share of its stack's seconds."""
+    recipe, results = members[0].recipe, dict[int, Result]()
+    free = torch.cuda.mem_get_info()[0] if recipe.device == "cuda" else psutil.virtual_memory().available
+    waiting = sorted(range(len(members)), key=lambda at: members[at].run)  # so that a stack needs few splits
+    with threadpool_limits(1), np.errstate(all="ignore"):
+        while waiting:
+            splits, taken, room = dict[int, Split](), list[int](), memory or SHARE * free
+            for at in waiting:
+                known = splits.get(run := members[at].run)
+                split = known or split_of(run)
+                room -= _member_bytes(recipe, split) + (0 if known else _split_bytes(split))
+                if taken and room < 0:
+                    break
+                splits[run] = split
+                taken.append(at)
+            results |= zip(taken, _fit_stack([members[at] for at in taken], splits), strict=True)
+            waiting = waiting[len(taken) :]
+    return [results[at] for at in range(len(members))]
+
+
+def _split_bytes(split: Split) -> int:
+    """Four for each value, and one for whether it is blank."""
+    return 5 * sum(part.size for part in (split.train, split.validation, split.tuning) if part is not None)
+
+
+def _member_bytes(recipe: Recipe, split: Split) -> int:
+    """Weights, moments and temporaries; each layer's values and gradients, for two sizes of batch; and the order."""
+    rows, architecture = len(split.train), recipe.dense(split.train.shape[1])
+    return 4 * (
+        10 * architecture.weights + 10 * min(recipe.batch_size or rows, rows) * sum(architecture.widths) + 4 * rows
+    )
+
+
+def _fit_stack(members: list[Member], splits: dict[int, Split]) -> list[Result]:
+    courses = []
+    for recipe, run, watch in members:
+        began = time.perf_counter()
+        initial = start_network(recipe, splits[run].train, splits[run].scaler.fill, run)
+        courses.append(Course(recipe, splits[run], run, watch, initial, time.perf_counter() - began))
+    stack = Stack([course.initial for course in courses], recipe)
+    owners, fills = [list(splits).index(run) for _, run, _ in members], [split.scaler.fill for split in splits.values()]
+    train, validation, tuning = (
+        None if parts[0] is None else Resident(parts, fills, owners, stack.device)
+        for parts in zip(*((split.train, split.validation, split.tuning) for split in splits.values()), strict=True)
+    )
+    assert train and validation
+    shuffles = [courses[owners.index(part)].shuffling for part in range(len(splits))]
+    losses, began, epoch = stack.losses(train), None, 0
+    while True:
+        held = stack.losses(validation), stack.losses(tuning) if tuning else np.full(len(members), np.nan)
+        seconds = (time.perf_counter() - began) / len(members) if began else 0.0
+        for at, course in enumerate(courses):
+            if not course.ended:
+                course.record(losses[at], held[0][at], held[1][at], seconds, partial(stack.network, at))
+        if all(course.ended for course in courses):
+            break
+        began, epoch = time.perf_counter(), epoch + 1
+        orders, sizes = zip(*(batches(recipe, train.count, rng) for rng in shuffles), strict=True)
+        losses = stack.epoch(train, np.array(orders), sizes[0], [course.recipe.rate_in(epoch) for course in courses])
+    stack.replays.clear()  # they refer back to the stack, and would keep its memory from the next one
+    loss = recipe.reconstruction_loss
+    return [
+        course.result(partial(mean_loss, loss, course.network, fill=course.split.scaler.fill)) for course in courses
+    ]
