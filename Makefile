@@ -34,5 +34,5 @@ leaderboard: .venv/core
 	touch $@
 
 .venv/dev .venv/bench: .venv/tested.txt pyproject.toml
-	$(INSTALL) ".[torch,keras,$(@F)]"
+	$(INSTALL) ".[torch,keras,dask,$(@F)]"
 	touch $@

@@ -9,6 +9,10 @@ dependencies:
   - pip:
       - chardet==7.8.0
       - click==8.5.1
+      - dask==2026.11.0
+      - distributed==2026.11.0
+      - faiss-cpu==1.16.1
+      - filelock==4.7.0
       - jinja2==3.1.6
       - joblib==1.6.0
       - keras==3.16.0

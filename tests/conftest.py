@@ -66,6 +66,19 @@ def sensors():
 
 
 @pytest.fixture(scope="session")
+def posts():
+    """Makes short texts on four subjects, each with words of its own among words that all share."""
+
+    def make(count, seed=0):
+        rng = np.random.default_rng(seed)
+        labels = [("boat", "cake", "star", "chess")[at % 4] for at in range(count)]
+        words = [[f"{stem}{n}" for stem in (label, "any") for n in rng.integers(25, size=12)] for label in labels]
+        return pd.DataFrame({"text": list(map(" ".join, words)), "label": labels})
+
+    return make
+
+
+@pytest.fixture(scope="session")
 def empty_store(tmp_path_factory):
     """The bytes of a new store, as creating one takes seconds."""
     from mlflow import MlflowClient

@@ -12,7 +12,13 @@ from .initializers.registry import names, register
 __all__ = ["StraddledError", "check_initializer", "draw", "export", "initialize", "names", "option", "register"]
 
 # These load pandas or scikit-learn, which `import straddled` should not wait for.
-_ON_DEMAND = {"Autoencoder": ".estimator", "compare": ".comparing", "load": ".tracking.loading"}
+_ON_DEMAND = {
+    "Autoencoder": ".estimator",
+    "compare": ".comparing",
+    "load": ".tracking.loading",
+    "build_index": ".hashing.fitting",
+    "load_index": ".tracking.loading",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -15,25 +15,32 @@ from .experiments.summary import Summary
 
 
 def compare(
-    data: Any = "synthetic", jobs: int | None = None, *, targets: Any = None, track: bool = False, **options: Any
+    data: Any = "synthetic",
+    jobs: int | None = None,
+    *,
+    targets: Any = None,
+    track: bool = False,
+    resume: bool = False,
+    scheduler: str | None = None,
+    **options: Any,
 ) -> Summary:
     """Compare initialisers on a named data set, a file or an array.
 
     The options are those of the command, as Python values: `initializers="straddled,pca", layers=(8, 2, 8)`.
     With `targets`, `data` is the inputs of your own model, `architecture` is a function that makes that model, and
-    `loss` may be a function in its framework's convention. With `track` it is all logged to MLflow.
+    `loss` may be a function in its framework's convention. With `track` it is all logged to MLflow, from which
+    `resume` takes what an interrupted call had finished.
     """
     if targets is not None:
         rows, packing = pack(np.asarray(data), np.asarray(targets))
         data = replace(Dataset.of(rows), packing=packing)
     comparison = Comparison.plan(data if isinstance(data, Dataset) else load(data), **options)
-    if not track:
-        for _ in comparison.run(jobs):
+    if not (track or resume):
+        for _ in comparison.run(jobs, scheduler):
             pass
         return comparison.summary()
 
-    from .tracking.comparison import ComparisonLog
-    from .tracking.runs import tracked
+    from .tracking.comparison import comparison_log
 
-    with tempfile.TemporaryDirectory() as folder, tracked("compare", f"compare {comparison.data.name}") as runs:
-        return ComparisonLog(runs, comparison, Path(folder)).follow(comparison.run(jobs))
+    with tempfile.TemporaryDirectory() as folder, comparison_log(comparison, Path(folder), resume) as log:
+        return log.follow(comparison.run(jobs, scheduler))

@@ -18,6 +18,7 @@ from .experiments.presets import recipe_for
 from .experiments.tasks import Training
 from .models.model import DEFAULT_QUANTILE, check_quantile
 from .models.outputs import predictions, rows_of
+from .training.devices import device_for
 from .training.loop import fit
 from .training.recipe import Recipe
 
@@ -48,6 +49,17 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         patience: int | str | None = None,
         engine: str | None = None,
         device: str | None = None,
+        code_activation: str | None = None,
+        schedule: str | None = None,
+        noise: float | None = None,
+        masking: float | None = None,
+        dropout: float | None = None,
+        code_noise: float | None = None,
+        code_l1: float | None = None,
+        l1: float | None = None,
+        l2: float | None = None,
+        max_norm: float | None = None,
+        tied: bool | None = None,
         preset: str = "practical",
         quantile: float = DEFAULT_QUANTILE,
         random_state: Any = 0,
@@ -123,7 +135,8 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         }
         seed = self.random_state
         seed = seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31)
-        return recipe_for(data, self.initializer, self.preset, seed=seed, **given)
+        recipe = recipe_for(data, self.initializer, self.preset, seed=seed, **given)
+        return replace(recipe, device=device_for(recipe, data.rows.shape))
 
     def _rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -51,7 +51,7 @@ def test_a_comparison_is_a_tree_of_runs_and_a_folder_of_files(store, cli):
     seed = children(store, group)["he_normal run 1"]
     assert [m.step for m in store.get_metric_history(seed.info.run_id, "train_loss")] == list(range(13))
     assert {"converged_epoch", "dead_units/layer_3"} <= seed.data.metrics.keys()
-    assert artifacts(store, seed) == {"initial_weights.npz", "final_weights.npz"}
+    assert artifacts(store, seed) == {"initial_weights.npz", "final_weights.npz", "result.json"}
     assert Counter(run.info.status for run in store.search_runs(["0"])) == {"FINISHED": 10}
 
     model = mlflow.pyfunc.load_model(f"models:/{group.data.tags['straddled.model']}")
@@ -133,9 +133,10 @@ def test_a_curve_appears_while_it_trains(store):
 
 def test_mlproject_and_the_command_line_are_in_step(root):
     project = load_project(root)
-    assert set(project._entry_points) == set(main.commands) - {"list"}
+    commands = main.commands | {f"hash-{name}": command for name, command in main.commands["hash"].commands.items()}
+    assert set(project._entry_points) == set(commands) - {"list", "hash"}
     for name, entry in project._entry_points.items():
-        command = main.commands[name]
+        command = commands[name]
         required = {key: "x" for key, parameter in entry.parameters.items() if parameter.default is None}
         assert set(required) == {parameter.name for parameter in command.params if parameter.required}
         # Every option, passed as MLflow passes it, parses; and with none, the defaults are the command's own.
@@ -145,8 +146,9 @@ def test_mlproject_and_the_command_line_are_in_step(root):
 
         def parsed(parameters, name=name, entry=entry):
             words = shlex.split(entry.compute_command(parameters, None))
-            assert words[:5] == ["python", "src", "-C", ".", name]
-            return main.commands[name].make_context(name, words[5:], main.make_context("straddled", [name])).params
+            start = ["python", "src", "-C", ".", *name.split("-")]
+            assert words[: len(start)] == start
+            return commands[name].make_context(name, words[len(start) :], main.make_context("straddled", [name])).params
 
         assert None not in parsed(everything).values()
         defaults = {key: value for key, value in parsed(required).items() if key not in required}

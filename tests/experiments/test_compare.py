@@ -9,6 +9,7 @@ import straddled
 from straddled.data.dataset import Dataset
 from straddled.experiments.compare import Comparison
 from straddled.experiments.executor import Done, Executor, Progress
+from straddled.experiments.executor.placement import Placement
 from straddled.reports.tables import findings
 
 SMALL = {"runs": 3, "epochs": 6, "batch_size": 32}
@@ -46,7 +47,7 @@ def test_a_killed_worker_is_replaced_but_not_for_ever(tmp_path):
             os.kill(os.getpid(), signal.SIGKILL)
         return data.rows.sum()
 
-    with Executor(Dataset.of(np.eye(3)), 1) as executor:
+    with Executor(Dataset.of(np.eye(3)), Placement()) as executor:
         executor.submit(dies_once)
         assert list(executor.events()) == [Done(dies_once, 3)]
         executor.submit(lambda data, watch: os.kill(os.getpid(), signal.SIGKILL))
@@ -57,7 +58,7 @@ def test_a_killed_worker_is_replaced_but_not_for_ever(tmp_path):
 def test_a_stop_request_reaches_a_running_task(sensors):
     data = Dataset.of(sensors().to_numpy())
     [task] = Comparison.plan(data, "straddled", runs=1, epochs=1_000_000).trainings
-    with Executor(data, 1) as executor:
+    with Executor(data, Placement()) as executor:
         executor.submit(task)
         for event in executor.events():
             if isinstance(event, Progress):

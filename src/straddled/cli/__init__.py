@@ -11,6 +11,7 @@ import click
 from ..core.errors import StraddledError
 from .compare import compare
 from .explore import explore
+from .hashing import hashing
 from .listing import list_initializers
 from .predict import predict
 from .register import register
@@ -40,7 +41,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[list_initializers, compare, train, explore, register, predict],
+    commands=[list_initializers, compare, train, explore, register, predict, hashing],
     # `mlflow run -P a_b=v` arrives as `--a_b v`.
     context_settings={"token_normalize_func": lambda token: token.replace("_", "-"), "max_content_width": 120},
 )

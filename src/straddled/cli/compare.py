@@ -8,7 +8,7 @@ import click
 from ..analysis.convergence import Convergence
 from ..core.options import options_of
 from ..training.recipe import Recipe
-from .options import data_options, field_options, given, jobs_option, load_data
+from .options import data_options, field_options, given, load_data, switch, worker_options
 from .output import out_option, results_folder, with_progress
 
 
@@ -22,9 +22,12 @@ from .output import out_option, results_folder, with_progress
 @field_options(Recipe, without=("learning_rate", "patience"))
 @field_options(Convergence)
 @click.option("--target-loss", type=float, help="The common loss to time. Default: the median final loss.")
-@jobs_option
+@switch("--resume", "Go on with the interrupted comparison that has these options.")
+@worker_options
 @out_option
-def compare(learning_rate: str | None, jobs: int | None, out: Path | None, **texts: Any) -> None:
+def compare(
+    learning_rate: str | None, resume: bool, jobs: int | None, scheduler: str | None, out: Path | None, **texts: Any
+) -> None:
     """Compare initializers. With no options, the paper's synthetic experiment."""
     from ..experiments.compare import Comparison
 
@@ -36,11 +39,12 @@ def compare(learning_rate: str | None, jobs: int | None, out: Path | None, **tex
     comparison = Comparison.plan(load_data(texts), learning_rate=rates, **options)
 
     from ..reports.tables import in_words
-    from ..tracking.comparison import ComparisonLog
-    from ..tracking.runs import tracked
+    from ..tracking.comparison import comparison_log
 
-    with results_folder(out, comparison.data) as folder, tracked("compare", f"compare {comparison.data.name}") as runs:
-        summary = ComparisonLog(runs, comparison, folder).follow(with_progress(comparison, jobs))
-    click.echo(f"\n{in_words(summary)}\n\n{runs.directions}")
+    with results_folder(out, comparison.data.sources) as folder, comparison_log(comparison, folder, resume) as log:
+        if resume:
+            click.echo(f"{len(comparison.results):,} of {len(comparison.trainings):,} runs had finished before.")
+        summary = log.follow(with_progress(comparison, jobs, scheduler))
+    click.echo(f"\n{in_words(summary)}\n\n{log.runs.directions}")
     if not any(entry.sound for entry in summary.entries):
         raise click.ClickException("Every run diverged. Use a lower --learning-rate.")

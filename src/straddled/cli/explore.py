@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ..training.recipe import Recipe
-from .options import data_options, field_options, given, jobs_option, load_data
+from .options import data_options, field_options, given, load_data, worker_options
 from .output import out_option, progress_bar, results_folder, with_progress
 
 
@@ -16,7 +16,7 @@ from .output import out_option, progress_bar, results_folder, with_progress
 @click.option(
     "--space",
     default="straddling",
-    help="scaled, stochastic, straddling (the default), initializers, training, or a TOML file.",
+    help="scaled, stochastic, straddling (the default), initializers, training, regularizers, or a TOML file.",
 )
 @click.option(
     "--objective", default="final_loss", help="final_loss (the default), area, time or separability; or two, as a,b."
@@ -28,9 +28,11 @@ from .output import out_option, progress_bar, results_folder, with_progress
 @click.option("--study", metavar="NAME", help="Resumed if it exists. Default: a name made from the settings.")
 @click.option("--storage", metavar="URL", help="Any Optuna URL. Default: optuna.db beside the MLflow store.")
 @field_options(Recipe, without=("patience",))
-@jobs_option
+@worker_options
 @out_option
-def explore(trials: int, runs: int, storage: str | None, jobs: int | None, out: Path | None, **texts: Any) -> None:
+def explore(
+    trials: int, runs: int, storage: str | None, jobs: int | None, scheduler: str | None, out: Path | None, **texts: Any
+) -> None:
     """Search for a better start with Optuna, and test the winner on rows that the search never saw."""
     from ..experiments.explore import Exploration
     from ..experiments.search import Search
@@ -44,15 +46,16 @@ def explore(trials: int, runs: int, storage: str | None, jobs: int | None, out: 
     from ..tracking.study import StudyLog, default_storage
 
     options = {key: texts[key] for key in ("space", "objective", "seeds", "study", "preset", "target_loss")}
-    plan = Exploration.plan(load_data(texts), **options, **given(Recipe, texts))
-    study = plan.open(storage := storage or default_storage())
+    storage = storage or default_storage()
+    plan = Exploration.plan(load_data(texts), storage=storage, **options, **given(Recipe, texts))
+    study = plan.open(storage)
     click.echo(f"The study {plan.name} has {len(study.trials)} trials, and gets {trials} more.")
 
-    with results_folder(out, plan.data) as folder, tracked("explore", f"explore {plan.name}") as tracker:
+    with results_folder(out, plan.data.sources) as folder, tracked("explore", f"explore {plan.name}") as tracker:
         log = StudyLog(tracker, plan, study)
         try:
             with progress_bar(trials, "trials") as bar:
-                for trial, attempt in Search(plan, study).run(trials, jobs):
+                for trial, attempt in Search(plan, study).run(trials, jobs, scheduler):
                     log.record(trial, attempt)
                     bar.update()
         finally:
@@ -63,7 +66,7 @@ def explore(trials: int, runs: int, storage: str | None, jobs: int | None, out: 
             f"The winner: {as_options(winner, plan.base)}\nTesting it on fresh seeds and rows the search never saw."
         )
         final = plan.final(winner, runs)
-        for _ in with_progress(final, jobs):
+        for _ in with_progress(final, jobs, scheduler):
             pass
         summary = final.summary()
         write_tables(summary, folder)

@@ -66,4 +66,11 @@ def load_data(texts: dict[str, Any]) -> "Dataset":
     return data
 
 
-jobs_option = click.option("--jobs", type=click.IntRange(1), help="Worker processes. Default: all usable cores.")
+def worker_options(command: Callable[..., None]) -> Callable[..., None]:
+    jobs = click.option("--jobs", type=click.IntRange(1), help="Worker processes. Default: all usable cores.")
+    return jobs(click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, to use its workers.")(command))
+
+
+def switch(name: str, help: str) -> Decorator:
+    """A flag that also takes true or false, since `mlflow run` can pass no bare flag."""
+    return click.option(name, type=bool, is_flag=False, flag_value=True, default=False, help=help)

@@ -3,8 +3,9 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,6 @@ import click
 from ..core.errors import StraddledError
 
 if TYPE_CHECKING:
-    from ..data.dataset import Dataset
     from ..experiments.compare import Comparison
 
 TABLES = ("summary.csv", "curves.csv", "trials.csv")
@@ -24,11 +24,14 @@ out_option = click.option(
 
 
 @contextmanager
-def results_folder(out: Path | None, data: "Dataset") -> Iterator[Path]:
-    """An empty folder for this command's files, which reach `out` even if the command then fails."""
+def results_folder(out: Path | None, sources: Sequence[str | Path]) -> Iterator[Path]:
+    """An empty folder for this command's files, which reach `out` even if the command then fails.
+
+    With no `out` they are only logged, so after a failure they are left in the current folder.
+    """
     if out:
         out.mkdir(parents=True, exist_ok=True)
-        inputs = [Path(part.source).resolve() for part in (data, data.validation) if part]
+        inputs = [Path(source).resolve() for source in sources]
         doomed = [out / name for name in TABLES if (out / name).resolve() in inputs]
         description = out / "model" / "MLmodel"
         if description.parent.exists() and not (
@@ -40,6 +43,12 @@ def results_folder(out: Path | None, data: "Dataset") -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=".straddled-", dir=out) as name:
         try:
             yield Path(name)
+        except Exception:
+            if not out and any(Path(name).glob("*.csv")) | Path(name, "model").exists():
+                with suppress(OSError):
+                    kept = shutil.copytree(name, time.strftime("straddled-results-%Y%m%d-%H%M%S"))
+                    click.echo(f"What had finished is in {kept}.", err=True)
+            raise
         finally:
             for path in Path(name).iterdir() if out else ():
                 if path.is_dir():
@@ -57,13 +66,13 @@ def progress_bar(total: int, unit: str = "epochs") -> Any:
     )
 
 
-def with_progress(comparison: "Comparison", jobs: int | None) -> Generator[Any, None, None]:
+def with_progress(comparison: "Comparison", jobs: int | None, scheduler: str | None) -> Generator[Any, None, None]:
     """The events of running the comparison, under a progress bar."""
     from ..experiments.executor import Progress
 
-    left = {task: task.recipe.epochs for task in comparison.trainings}
+    left = {task: task.recipe.epochs for task in comparison.trainings if task not in comparison.results}
     with progress_bar(sum(left.values())) as bar:
-        for event in comparison.run(jobs):
+        for event in comparison.run(jobs, scheduler):
             remaining = event.task.recipe.epochs - event.points[-1].epoch if isinstance(event, Progress) else 0
             bar.update(left[event.task] - remaining)
             left[event.task] = remaining

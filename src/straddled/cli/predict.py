@@ -9,7 +9,7 @@ import click
 
 from ..core.errors import StraddledError
 from ..data.tables.reading import Reading
-from .options import field_options, given
+from .options import field_options, given, switch
 
 
 @click.command()
@@ -17,7 +17,7 @@ from .options import field_options, given
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--out", type=click.Path(path_type=Path), help="A .csv, .tsv or .parquet file. Default: standard output.")
 @click.option("--quantile", type=float, help="The share of held-out rows left unflagged. Default: as trained.")
-@click.option("--reconstruct", type=bool, is_flag=False, flag_value=True, default=False, help="Add the reconstruction.")
+@switch("--reconstruct", "Add the reconstruction.")
 @field_options(Reading, without=("label", "ignore", "keep"))
 def predict(model: str, file: Path, out: Path | None, quantile: float | None, reconstruct: bool, **texts: Any) -> None:
     """Score each row of FILE. MODEL is a folder or models:/NAME@champion."""

@@ -35,7 +35,9 @@ def train(quantile: float, name: str | None, out: Path | None, **texts: Any) -> 
     from ..tracking.loading import load
     from ..tracking.models import log_saved, save_result
     from ..tracking.runs import tracked
+    from ..tracking.store import FAILURES
     from ..tracking.training import TrainingLog
+    from ..training.devices import device_for
     from ..training.loop import Point
 
     check_quantile(quantile)
@@ -43,6 +45,7 @@ def train(quantile: float, name: str | None, out: Path | None, **texts: Any) -> 
         registry.check_name(name)
     settings, data = given(Recipe, texts), load_data(texts)
     recipe = recipe_for(data, texts["initializer"], texts["preset"], **settings)
+    recipe = replace(recipe, device=device_for(recipe, data.rows.shape))
     task, start = (
         Training(recipe, tuning=bool(recipe.patience), measured=recipe.architecture != "dense"),
         describe(recipe.initializer),
@@ -50,15 +53,19 @@ def train(quantile: float, name: str | None, out: Path | None, **texts: Any) -> 
     task.check(data)
     split, rule = task.split(data), rule_for(data, recipe, texts["preset"])
 
-    with results_folder(out, data) as folder, tracked("train", f"train {data.name}") as runs:
+    with results_folder(out, data.sources) as folder, tracked("train", f"train {data.name}") as runs:
         runs.settings(runs.parent, recipe.texts)
         runs.data(runs.parent, data)
-        log = TrainingLog(runs, runs.parent)
+        log, failed = TrainingLog(runs, runs.parent), list[Exception]()
         with progress_bar(recipe.epochs) as bar:
 
             def watch(point: Point) -> None:
                 bar.update(point.epoch - bar.n)
-                log.progress([point])
+                if not failed:
+                    try:
+                        log.progress([point])
+                    except FAILURES as error:  # the store gets another chance once the model is safe
+                        failed.append(error)
 
             result = task.on(data, split, watch)
         if result.status == "diverged":

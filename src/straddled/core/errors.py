@@ -27,7 +27,14 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
-def require_extra(extra: str) -> None:
+def check_format(kind: str, stamp: int, latest: int) -> None:
+    if stamp > latest:
+        raise StraddledError(
+            f"This {kind} has format {stamp}, and this release reads up to {latest}. Upgrade straddled."
+        )
+
+
+def require_extra(extra: str, package: str | None = None) -> None:
     """Refuse, with what to install, when the package of an optional extra is absent."""
-    if find_spec(extra) is None:
+    if find_spec(package or extra) is None:
         raise StraddledError(f'This needs {extra}. In the checkout, run: pip install ".[{extra}]"')

@@ -43,8 +43,12 @@ class Architecture:
 
     def with_kernels(self, kernels: Sequence[np.ndarray]) -> "Network":
         """The network with these kernels and zero biases."""
-        pairs = zip(kernels, self.activations, strict=True)
-        return Network(tuple(Layer.of(w, np.zeros(w.shape[1]), activation) for w, activation in pairs))
+        return self.with_arrays([part for kernel in kernels for part in (kernel, np.zeros(kernel.shape[1]))])
+
+    def with_arrays(self, arrays: Sequence[np.ndarray]) -> "Network":
+        """The network with these weights, given in the order of `Network.arrays`."""
+        triples = zip(arrays[::2], arrays[1::2], self.activations, strict=True)
+        return Network(tuple(Layer.of(*triple) for triple in triples))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +91,7 @@ class Network:
         return [layer.kernel for layer in self.layers]
 
     def with_arrays(self, arrays: Sequence[np.ndarray]) -> "Network":
-        """The same architecture with other weights, given in the order of `arrays`."""
-        triples = zip(arrays[::2], arrays[1::2], self.architecture.activations, strict=True)
-        return Network(tuple(Layer.of(*triple) for triple in triples))
+        return self.architecture.with_arrays(arrays)
 
     @property
     def tied(self) -> "Network":

@@ -57,6 +57,10 @@ class Dataset:
         in_a_file = self.form is not PLAIN_FORM
         return self.columns == numbered(len(self.columns)) and (self.form.width > 0 or not in_a_file)
 
+    @property
+    def sources(self) -> list[str]:
+        return [part.source for part in (self, self.validation) if part]
+
     @cached_property
     def usable(self) -> np.ndarray:
         """The indices of the rows that have at least one value."""

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..core.errors import StraddledError, listing, unknown
 from ..core.options import as_texts
 from ..models.columns import Form, find_column
 from ..models.model import Model
 from .dataset import Dataset, check_size
+from .memory import require_memory
 from .named import NAMED
 from .tables.columns import Column, feature_names, numbered_width
 from .tables.files import empty_rows, open_table
@@ -56,6 +58,7 @@ def read_file(
         reasons, columns = {}, [Column(name) for name in feature_names(like.columns, like.form, names, path.name)]
 
     reader = NumberReader(reading, [first[column.name] for column in columns], like.form.decimal if like else "auto")
+    _check_room(path, first, table.rows, len(columns))
     labels, count = [], 0
     for block in table.blocks:
         block = block.filter(~empty) if (empty := empty_rows(block)).any() else block
@@ -94,6 +97,15 @@ def read_file(
         form=Form(reading.missing_codes, reading.decimal, numbered_width(names)),
         notes=tuple(notes),
     )
+
+
+def _check_room(path: Path, first: pa.RecordBatch, rows: int, columns: int) -> None:
+    """Before the reading, which may take minutes. A text file's length is judged by its first block."""
+    if not rows:
+        characters = sum(pc.sum(pc.binary_length(cells)).as_py() or 0 for cells in first.columns)
+        rows = path.stat().st_size * len(first) // (characters + 3 * len(first) * first.num_columns)
+    check_size(path.name, rows, columns)
+    require_memory(8 * rows * columns, f"Reading {path.name}", "Train on a sample; predict takes any number of rows.")
 
 
 def _label(text: str, names: Sequence[str], required: bool) -> str | None:

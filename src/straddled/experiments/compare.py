@@ -10,10 +10,13 @@ from ..analysis.convergence import Convergence
 from ..core.errors import StraddledError
 from ..core.options import Option, as_texts, options_of
 from ..data.dataset import Dataset
+from ..data.memory import require_memory
 from ..initializers.registry import describe, resolve_all
 from ..training.loop import Result
-from .executor import Done, Executor, Progress, usable_cores
+from .executor import Done, Executor, Progress
+from .executor.placement import Placement
 from .presets import recipe_for, rule_for
+from .sharing import is_large
 from .summary import Entry, Summary, summarize
 from .tasks import Baselines, Training
 
@@ -63,6 +66,9 @@ class Comparison:
         }
         for first, *_ in tasks.values():
             first.check(data)
+        if recipe.architecture == "dense":
+            held = 8 * recipe.dense(len(data.columns)).weights * len(starts) * len(rates) * runs
+            require_memory(held, "Keeping every run's weights", "Use fewer --runs, or narrower --layers.")
         return cls(data, tasks, rule_for(data, recipe, preset, **rule), target_loss)
 
     @property
@@ -80,13 +86,16 @@ class Comparison:
             **as_texts(self.rule),
         }
 
-    def run(self, jobs: int | None = None) -> Generator[Progress | Done, None, None]:
-        """Train everything, yielding each training's progress and result."""
+    def run(self, jobs: int | None = None, scheduler: str | None = None) -> Generator[Progress | Done, None, None]:
+        """Train whatever has no result yet, yielding each training's progress and result."""
         trainings = self.trainings
-        with Executor(self.data, min(jobs or usable_cores(), len(trainings))) as executor:
-            for task in {task.run: task for task in trainings}.values():
-                executor.submit(Baselines(task))
-            for task in trainings:
+        left = [task for task in trainings if task not in self.results]
+        tasks: list[Any] = [*map(Baselines, {task.run: task for task in trainings}.values()), *left]
+        if is_large(self.data):  # split by split, so that the workers share each one
+            tasks.sort(key=lambda task: task.beside.run if isinstance(task, Baselines) else task.run)
+        placement = Placement.of(self.data, trainings[0], len(trainings), jobs, scheduler)
+        with Executor(self.data, placement) as executor:
+            for task in tasks:
                 executor.submit(task)
             for event in executor.events():
                 if isinstance(event, Done) and isinstance(event.task, Baselines):

@@ -18,7 +18,7 @@ from .compare import TARGET_LOSS, Comparison
 from .objectives import OBJECTIVES, objectives_named
 from .presets import recipe_for, rule_for
 from .spaces import Space, apply, space_for
-from .studies import default_name, open_study
+from .studies import default_name, identities, open_study
 from .tasks import Training
 
 # A third of the trials go on at each rung: after a third of the epochs, and at the first seed's end.
@@ -50,6 +50,7 @@ class Exploration:
         study: str | None = None,
         preset: str | None = None,
         target_loss: float | None = None,
+        storage: str | None = None,
         **settings: Any,
     ) -> "Exploration":
         Option("seeds", int, 3, at_least=1).check(seeds)
@@ -75,8 +76,18 @@ class Exploration:
             "seeds": str(seeds),
             **{key: text for key, text in base.texts.items() if key not in NO_PART_OF_A_STUDY},
         }
-        name = study or default_name(f"{Path(data.name).stem}-{Path(space).stem}", identity)
-        return cls(data, base, searched, objectives, seeds, rule_for(data, base, preset), identity, name, target_loss)
+
+        def name_for(identity: dict[str, str]) -> str:
+            return study or default_name(f"{Path(data.name).stem}-{Path(space).stem}", identity)
+
+        # A study of every initialiser keeps those that it began with, as Optuna's choices cannot change.
+        for name, stored in identities(storage).items() if storage and space == "initializers" else ():
+            older = searched.without(set(searched.initializers) - set(stored["space"].partition(";")[0].split(",")))
+            if name == name_for(then := identity | {"space": str(older)}):
+                searched, identity = older, then
+                break
+        rule = rule_for(data, base, preset)
+        return cls(data, base, searched, objectives, seeds, rule, identity, name_for(identity), target_loss)
 
     @property
     def rungs(self) -> list[int]:

@@ -10,16 +10,19 @@ from optuna.trial import FrozenTrial, TrialState
 from ..initializers.registry import describe
 from ..training.loop import Point, Result
 from ..training.recipe import Recipe
-from .executor import Executor, Progress, usable_cores
+from .executor import Executor, Progress
+from .executor.placement import Placement
 from .explore import PAPERS, TARGET, VALUES, Exploration
 from .objectives import OBJECTIVES
+from .owners import this_process
 from .spaces import apply
-from .studies import OWNER, this_process
+from .studies import OWNER
 from .summary import Entry
 from .tasks import Training
 
 TRACKING = 0.1  # how close to the best trial's loss counts as following its path
 CLOSE = 0.005
+GPU_BATCH = 16  # with more at once, the sampler would learn too late
 
 
 @dataclass
@@ -39,16 +42,19 @@ class Search:
     def __init__(self, exploration: Exploration, study: optuna.Study) -> None:
         self.plan, self.study = exploration, study
         self.attempts: dict[Training, Attempt] = {}
+        self.openings = exploration.space.openings(exploration.base)
         self.target = exploration.target_loss or study.user_attrs.get(TARGET)
 
-    def run(self, trials: int, jobs: int | None = None) -> Iterator[tuple[FrozenTrial, Attempt]]:
+    def run(
+        self, trials: int, jobs: int | None = None, scheduler: str | None = None
+    ) -> Iterator[tuple[FrozenTrial, Attempt]]:
         """Yields each trial as it ends."""
-        workers = jobs or usable_cores()
-        with Executor(
-            replace(self.plan.data, validation=None), min(workers, max(trials * self.plan.seeds, 1))
-        ) as self.executor:
+        data = replace(self.plan.data, validation=None)
+        placement = Placement.of(data, Training(self.plan.base), trials * self.plan.seeds, jobs, scheduler)
+        stack = min(placement.stack, GPU_BATCH) if placement.device == "cuda" else 1
+        with Executor(data, replace(placement, stack=stack)) as self.executor:
             try:
-                trials -= self._fill(trials, workers)
+                trials -= self._fill(trials)
                 for event in self.executor.events():
                     attempt = self.attempts[event.task]
                     if isinstance(event, Progress):
@@ -57,17 +63,17 @@ class Search:
                         continue
                     del self.attempts[event.task]
                     ended = self._advance(attempt, event.value)
-                    trials -= self._fill(trials, workers)
+                    trials -= self._fill(trials)
                     if ended:
                         yield ended, attempt
             finally:
                 for attempt in self.attempts.values():
                     self.study.tell(attempt.trial, state=TrialState.FAIL, skip_if_finished=True)
 
-    def _fill(self, wanted: int, workers: int) -> int:
-        """Start trials until one task waits beyond those running. Returns how many."""
-        started = 0
-        while started < wanted and len(self.attempts) <= workers:
+    def _fill(self, wanted: int) -> int:
+        """Start trials until the workers are busy and, unless they take stacks, one task waits. Returns how many."""
+        started, room = 0, self.executor.slots + (self.executor.placement.stack == 1)
+        while started < wanted and len(self.attempts) < room:
             if self.attempts and self.target is None and "time" in self.plan.objectives:
                 break  # the first trial sets the target
             self._submit(self._ask(), [0])
@@ -77,9 +83,8 @@ class Search:
     def _ask(self) -> Attempt:
         plan, tried = self.plan, self.study.get_trials(False, [TrialState.COMPLETE, TrialState.RUNNING])
         papers = not any(trial.user_attrs.get(PAPERS) for trial in tried)
-        openings = plan.space.openings(plan.base)
         place = 0 if papers else len(self.study.get_trials(False))
-        point = openings[place] if place < len(openings) else None
+        point = self.openings[place] if place < len(self.openings) else None
         if point and not self.study.get_trials(False, [TrialState.WAITING]):  # a kill may have left one
             self.study.enqueue_trial(point)
         trial = self.study.ask()

@@ -1,4 +1,4 @@
-"""What a study searches: ranges of initialisers' options, and of the learning rate and widths."""
+"""What a study searches: ranges of initialisers' options, and of the learning rate, the widths and the variants."""
 
 import tomllib
 from collections.abc import Mapping
@@ -13,14 +13,16 @@ from ..core.errors import StraddledError, unknown
 from ..core.options import Option, option_named, options_of
 from ..initializers.registry import lookup, names, resolve
 from ..training.recipe import Recipe
+from ..training.variants import DENSE_ONLY, Variants
 
 STRADDLED_OPTIONS = {"scaled": ("gain", "scaling"), "stochastic": ("shuffle", "noise")}
-SPACES = (*STRADDLED_OPTIONS, "straddling", "initializers", "training")
+SPACES = (*STRADDLED_OPTIONS, "straddling", "initializers", "training", "regularizers")
 SWITCH = "_on"
 TRAINING = "training"
 TRAINING_OPTIONS = {
     "learning_rate": options_of(Recipe)["learning_rate"],
     "width": Option("width", int, 64, "Of every hidden layer but the code.", at_least=1),
+    **options_of(Variants),
 }
 
 
@@ -61,7 +63,7 @@ class Space:
 
     def _defaults(self, name: str, base: Recipe) -> dict[str, Any] | None:
         defaults = {f"{name}.{key}": found.default for key, found in options_of(lookup(name)).items()}
-        defaults |= {"training.learning_rate": base.learning_rate, "training.width": max(base.layers)}
+        defaults |= {f"{TRAINING}.{key}": getattr(base, key, max(base.layers)) for key in TRAINING_OPTIONS}
         values = {key: defaults[key] for key in self.ranges if key in defaults}
         inside = all(_holds(self.ranges[key], value) for key, value in values.items())
         return {"initializer": name, **values} if inside else None
@@ -83,11 +85,10 @@ def apply(base: Recipe, values: Mapping[str, Any]) -> Recipe:
         {key.partition(".")[2]: v for key, v in values.items() if _owner(key) == o} for o in (chosen, TRAINING)
     )
     layers = base.layers
-    if (width := training.get("width", max(layers))) != max(layers):
+    if (width := training.pop("width", max(layers))) != max(layers):
         code = None if base.architecture == "classifier" else base.dense(1).encoder_depth - 1
         layers = tuple(old if at == code else width for at, old in enumerate(layers))
-    rate = training.get("learning_rate", base.learning_rate)
-    return replace(base, initializer=resolve(chosen, **own), layers=layers, learning_rate=rate)
+    return replace(base, initializer=resolve(chosen, **own), layers=layers, **training)
 
 
 def space_for(name: str, base: Recipe) -> Space:
@@ -95,6 +96,13 @@ def space_for(name: str, base: Recipe) -> Space:
         if not Path(name).is_file():
             raise unknown("space or file", name, SPACES)
         return _from_file(Path(name), base)
+    if name == "regularizers":
+        usable = {
+            key: o for key, o in options_of(Variants).items() if base.architecture == "dense" or key not in DENSE_ONLY
+        }
+        return Space(
+            ("straddled",), {f"{TRAINING}.{key}": _between(o, *o.search) for key, o in usable.items() if o.search}
+        )
     owners = tuple(names()) if name == "initializers" else ("straddled",)
     ranges = {
         f"{owner}.{key}": declared

@@ -1,6 +1,7 @@
 """The units of work that an executor spreads over its workers."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,12 +11,14 @@ from ..core.errors import StraddledError
 from ..core.losses import imputed, mean_loss
 from ..core.network import Network
 from ..data.dataset import Dataset
+from ..data.memory import require_memory
 from ..data.splits import Split, partition, split
 from ..initializers.registry import describe
 from ..training.blueprint import Blueprint, Snapshot
 from ..training.engines import engine_name
 from ..training.loop import Result, Watcher, fit
 from ..training.recipe import Recipe
+from .sharing import SPLITS
 
 TRIED_ROWS = 64
 
@@ -40,12 +43,30 @@ class Training:
 
     def split(self, data: Dataset) -> Split:
         classify = self.classifies and not data.packing
-        return split(data, self.recipe.scale, self.recipe.seed, self.run, self.tuning, classify)
+        key = self.recipe.scale, self.recipe.seed, self.run, self.tuning, classify
+        return SPLITS.get(data, key, lambda: split(data, *key))
+
+    @property
+    def kin(self) -> tuple:
+        """Dense trainings that agree in this can train as one model."""
+        return *(
+            text for text in self.recipe.texts.items() if text[0] not in ("initializer", "learning_rate")
+        ), self.tuning
+
+    def memory(self, data: Dataset) -> float:
+        """Roughly, in bytes: the scaled rows, the weights with their copies and moments, and PyTorch's batch."""
+        if self.recipe.architecture != "dense":
+            return 4.0 * data.rows.size
+        architecture, rows = self.recipe.dense(len(data.columns)), len(data.rows)
+        batch = min(self.recipe.batch_size or rows, rows) if engine_name(self.recipe) != "native" else 512
+        return 4.0 * (
+            data.rows.size + 9 * architecture.weights + 3 * max(batch, min(rows, 4096)) * sum(architecture.widths)
+        )
 
     def check(self, data: Dataset) -> None:
         """Refuse now whatever would fail later."""
         partition(data, self.recipe.seed, self.run, self.tuning)
-        self.recipe.dense(len(data.columns))
+        require_memory(data.rows.nbytes + self.memory(data), "Training", "Use narrower --layers, or fewer rows.")
         if self.recipe.scale == "none" and self.recipe.bounded:
             low, high = np.nanmin(data.rows), np.nanmax(data.rows)
             if low < -1e-6 or high > 1 + 1e-6:
@@ -55,8 +76,6 @@ class Training:
                 )
         if blueprint := self.blueprint(data):
             self._rehearse(blueprint, self.split(data))
-        else:
-            engine_name(self.recipe)
 
     def _rehearse(self, blueprint: Blueprint, rows: Split) -> None:
         """Start the model and measure it on a few rows."""
@@ -78,7 +97,9 @@ class Training:
         return self.on(data, self.split(data), watch)
 
     def on(self, data: Dataset, rows: Split, watch: Watcher) -> Result:
-        result = fit(self.recipe, rows, self.run, watch, self.blueprint(data))
+        return self.measure(fit(self.recipe, rows, self.run, watch, self.blueprint(data)), data, rows)
+
+    def measure(self, result: Result, data: Dataset, rows: Split) -> Result:
         if not self.measured or result.status != "finished":
             return result
         if self.classifies:
@@ -88,6 +109,20 @@ class Training:
             stages = {"initial_separability": result.initial, "separability": result.network}
             return replace(result, measures={key: separability(net.encode, rows) for key, net in stages.items()})
         return result
+
+
+def train_together(tasks: list[Training], data: Dataset, watchers: list[Watcher]) -> list[Result]:
+    """Kindred trainings, as one batched model."""
+    from ..training.stacked import Member, fit_together
+
+    @lru_cache(maxsize=1)
+    def split_of(run: int) -> Split:
+        return replace(tasks[0], run=run).split(data)
+
+    results = fit_together([Member(t.recipe, t.run, watch) for t, watch in zip(tasks, watchers, strict=True)], split_of)
+    for at in sorted(range(len(tasks)), key=lambda at: tasks[at].run) if len(data.classes) else []:
+        results[at] = tasks[at].measure(results[at], data, split_of(tasks[at].run))
+    return results
 
 
 @dataclass(frozen=True, eq=False)

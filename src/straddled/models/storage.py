@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.activations import Activation
-from ..core.errors import StraddledError
+from ..core.errors import StraddledError, check_format
 from ..core.network import Layer, Network
 from .columns import Form
 from .model import Model
@@ -46,11 +46,7 @@ def save(model: Model, folder: Path) -> None:
 def load(folder: Path) -> Model:
     try:
         description = json.loads((folder / "model.json").read_text(encoding="utf-8"))
-        if description["format"] > FORMAT:
-            raise StraddledError(
-                f"This model has format {description['format']}, and this release reads up to {FORMAT}. "
-                "Upgrade straddled."
-            )
+        check_format("model", description["format"], FORMAT)
         with np.load(folder / "arrays.npz", allow_pickle=False) as arrays:
             layers = tuple(
                 Layer(arrays[f"kernel_{index}"], arrays[f"bias_{index}"], Activation(**activation))

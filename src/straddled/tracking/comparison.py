@@ -1,17 +1,23 @@
 """A comparison in MLflow: a parent, a run for each initialiser, and under that a run for each seed."""
 
-from collections.abc import Generator
+import shutil
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from ..core.errors import StraddledError
 from ..experiments.compare import Comparison
 from ..experiments.executor import Done, Progress
+from ..experiments.records import write_result
 from ..experiments.summary import Entry, Summary
 from ..experiments.tasks import Training
-from ..initializers.registry import describe
 from ..reports.comparison import write_matrices, write_report, write_tables
 from ..reports.tables import in_words
-from .models import MODEL_TAG, log_result
-from .runs import STATUS_TAG, Runs
+from .models import log_result
+from .resuming import IDENTITY_TAG, has_ended, identity, interrupted, spool, take_back
+from .runs import MODEL_TAG, STATUS_TAG, Runs, tracked
+from .store import FAILURES, failure
 from .training import TrainingLog
 
 AGAINST_OTHERS = ["p_value", "paired_p_value", "epochs_to_target", "seconds_to_target"]
@@ -23,28 +29,47 @@ def log_summary(runs: Runs, run_id: str, summary: Summary, folder: Path) -> None
     runs.files(run_id, folder)
 
 
+@contextmanager
+def comparison_log(comparison: Comparison, folder: Path, resume: bool) -> Iterator["ComparisonLog"]:
+    """With `resume`, the comparison gets the results that the store already has."""
+    earlier = partial(interrupted, comparison=comparison) if resume else None
+    with tracked("compare", f"compare {comparison.data.name}", earlier) as runs:
+        yield ComparisonLog(runs, comparison, folder)
+
+
 class ComparisonLog:
-    """Records a comparison as it runs, and leaves its files in `folder`."""
+    """Records a comparison as it runs, and leaves its files in `folder`. If the store fails, training goes on."""
 
     def __init__(self, runs: Runs, comparison: Comparison, folder: Path) -> None:
         self.runs, self.parent, self.comparison, self.folder = runs, runs.parent, comparison, folder
+        self.names = {task: name for name, tasks in comparison.tasks.items() for task in tasks}
         self.groups: dict[str, str] = {}  # run ids, by initialiser
         self.models: dict[str, str] = {}  # logged models' ids, by initialiser
         self.logs: dict[Training, TrainingLog] = {}
-        runs.settings(self.parent, comparison.settings)
-        runs.data(self.parent, comparison.data)
+        self.failure: Exception | None = None
+        if runs.resumed:
+            self._resume()
+        else:
+            runs.settings(self.parent, comparison.settings)
+            runs.data(self.parent, comparison.data)
+            runs.tag(self.parent, {IDENTITY_TAG: identity(comparison)})
 
     def follow(self, events: Generator[Progress | Done, None, None]) -> Summary:
         """Whatever happens, the tables of the initialisers that have finished are written."""
         comparison = self.comparison
         try:
             for event in events:
-                self._record(event)
+                self._keep(event)
         finally:
             events.close()  # ends the workers at once
             if any(map(comparison.entry, comparison.tasks)):
                 write_tables(summary := comparison.summary(), self.folder)
         write_report(summary, comparison.data, comparison.settings, self.folder)
+        if self.failure:
+            raise StraddledError(
+                f"{failure(self.failure)} Training went on to its end, and what the store missed is in "
+                f"{spool(self.parent)}. Once it works, run the same command here with --resume to log that."
+            ) from self.failure
         for name, run_id in self.groups.items():
             self.runs.figures(run_id, summary.row(name)[AGAINST_OTHERS])
         if summary.best:
@@ -52,37 +77,75 @@ class ComparisonLog:
         log_summary(self.runs, self.parent, summary, self.folder)
         return summary
 
+    def _resume(self) -> None:
+        comparison, runs = self.comparison, self.runs
+        groups, logged = take_back(runs, comparison, {self._title(task): task for task in self.names})
+        for name, group in groups.items():
+            self.groups[name] = group.info.run_id
+            if not (has_ended(group) and logged.issuperset(comparison.tasks[name])):
+                runs.reopen(group.info.run_id)
+            elif MODEL_TAG in group.data.tags:
+                self.models[name] = group.data.tags[MODEL_TAG]
+        for task in [task for task in comparison.results if task not in logged]:
+            self._log_result(Done(task, comparison.results[task]))
+        shutil.rmtree(spool(self.parent), ignore_errors=True)
+        for name, run_id in self.groups.items():
+            if (entry := comparison.entry(name)) and run_id in runs.open:
+                self._end_group(entry)
+            elif entry and entry.sound:
+                write_matrices(entry, self.folder)
+
+    def _keep(self, event: Progress | Done) -> None:
+        if not self.failure:
+            try:
+                self._record(event)
+            except FAILURES as error:
+                self.failure = error
+        if self.failure and isinstance(event, Done):
+            write_result(event.value, spool(self.parent, str(self.comparison.trainings.index(event.task))))
+
     def _record(self, event: Progress | Done) -> None:
-        log = self.logs.get(event.task) or self._start(event.task)
         if isinstance(event, Progress):
-            log.progress(event.points)
+            self._log_of(event.task).progress(event.points)
             return
-        log.result(event.value, self.comparison.rule)
-        self.runs.end(log.run_id, "FAILED" if event.value.status == "diverged" else "FINISHED")
-        if entry := self.comparison.entry(describe(event.task.recipe.initializer)):
+        self._log_result(event)
+        if entry := self.comparison.entry(self.names[event.task]):
             self._end_group(entry)
 
-    def _start(self, task: Training) -> TrainingLog:
-        name = describe(task.recipe.initializer)
-        if name not in self.groups:
-            self.groups[name] = self.runs.start(self.parent, "initializer", name)
-        rate = f" rate {task.recipe.learning_rate:g}" if task.tuning else ""
-        run_id = self.runs.start(self.groups[name], "seed", f"{name}{rate} run {task.run}")
-        self.runs.settings(run_id, task.recipe.texts | {"run": str(task.run)})
-        self.logs[task] = TrainingLog(self.runs, run_id)
+    def _log_result(self, event: Done) -> None:
+        (log := self._log_of(event.task)).result(event.value, self.comparison.rule)
+        self.runs.end(log.run_id, "FAILED" if event.value.status == "diverged" else "FINISHED")
+
+    def _title(self, task: Training) -> str:
+        return (
+            self.names[task]
+            + f" rate {task.recipe.learning_rate!r}".removesuffix(".0") * task.tuning
+            + f" run {task.run}"
+        )
+
+    def _log_of(self, task: Training) -> TrainingLog:
+        if task not in self.logs:
+            if (name := self.names[task]) not in self.groups:
+                self.groups[name] = self.runs.start(self.parent, "initializer", name)
+            run_id = self.runs.start(self.groups[name], "seed", self._title(task))
+            self.runs.settings(run_id, task.recipe.texts | {"run": str(task.run)})
+            self.logs[task] = TrainingLog(self.runs, run_id)
         return self.logs[task]
 
     def _end_group(self, entry: Entry) -> None:
-        run_id = self.groups[entry.name]
-        self.runs.settings(run_id, entry.results[0].recipe.texts)
-        self.runs.figures(run_id, entry.figures(self.comparison.rule))
-        self.runs.tag(run_id, {STATUS_TAG: "diverged" if entry.diverged else "finished"})
+        run_id, runs = self.groups[entry.name], self.runs
+        known = runs.client.get_run(run_id).data  # a command that was cut short may have logged some of this
+        if not known.params:
+            runs.settings(run_id, entry.results[0].recipe.texts)
+        runs.figures(run_id, entry.figures(self.comparison.rule))
         if entry.sound:
-            means = {f"mean_{key}": entry.curves(key).mean(axis=0) for key in ("train_loss", "val_loss")}
-            self.runs.metrics(run_id, [(key, value, at) for key in means for at, value in enumerate(means[key])])
-            self.runs.client.log_artifact(run_id, str(write_matrices(entry, self.folder)))
+            for key in ("train_loss", "val_loss"):
+                done = len(runs.client.get_metric_history(run_id, f"mean_{key}")) if known.params else 0
+                runs.metrics(run_id, [(f"mean_{key}", v, at) for at, v in enumerate(entry.curves(key).mean(0))][done:])
+            runs.client.log_artifact(run_id, str(write_matrices(entry, self.folder)))
         if not entry.diverged:
-            self.runs.data(run_id, self.comparison.data)
+            runs.data(run_id, data := self.comparison.data)
             # The first run's model: picking the best run would only pick the kindest split.
-            self.models[entry.name] = log_result(self.runs, run_id, entry.results[0], self.comparison.data)
-        self.runs.end(run_id, "FAILED" if entry.diverged else "FINISHED")
+            self.models[entry.name] = known.tags.get(MODEL_TAG) or log_result(runs, run_id, entry.results[0], data)
+        runs.tag(run_id, {STATUS_TAG: "diverged" if entry.diverged else "finished"})
+        runs.end(run_id, "FAILED" if entry.diverged else "FINISHED")

@@ -1,17 +1,42 @@
 """Open a saved or registered model, with our own code and never with the code inside it."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..models import storage
 from ..models.model import Model
 
+if TYPE_CHECKING:
+    from ..hashing.index import Index
+
 
 def load(source: str | PathLike) -> Model:
     """A model from its folder, or from a URI such as models:/NAME@champion."""
-    if not str(source).startswith(("models:/", "runs:/")):
-        return storage.load(Path(source).expanduser() / storage.WITHIN_MLFLOW_MODEL)
+    with _folder_of(source) as folder:
+        return storage.load(folder / storage.WITHIN_MLFLOW_MODEL)
+
+
+def load_index(source: str | PathLike) -> "Index":
+    """What `straddled hash fit` made, from its folder or from a URI."""
+    from ..hashing import storage
+
+    with _folder_of(source) as folder:
+        return storage.load(folder / storage.WITHIN_MLFLOW_MODEL)
+
+
+def is_uri(source: str | PathLike) -> bool:
+    return str(source).startswith(("models:/", "runs:/"))
+
+
+@contextmanager
+def _folder_of(source: str | PathLike) -> Iterator[Path]:
+    if not is_uri(source):
+        yield Path(source).expanduser()
+        return
 
     from mlflow.artifacts import download_artifacts  # seconds to import, which a folder does not need
 
@@ -19,4 +44,4 @@ def load(source: str | PathLike) -> Model:
 
     with store_errors(), tempfile.TemporaryDirectory() as folder:
         open_store(create=False)
-        return load(download_artifacts(str(source), dst_path=folder))
+        yield Path(download_artifacts(str(source), dst_path=folder))

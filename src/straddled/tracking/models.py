@@ -1,15 +1,10 @@
-"""Our models as MLflow pyfunc models, which carry their own scoring code."""
+"""Trained networks as MLflow models."""
 
-import hashlib
 import tempfile
-from importlib.metadata import version
 from pathlib import Path
 
-import mlflow.pyfunc
 import numpy as np
 import pandas as pd
-from mlflow.entities import LoggedModelOutput
-from mlflow.models import Model as ModelFile
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
@@ -27,12 +22,11 @@ from ..reports.comparison import file_name
 from ..training.blueprint import Snapshot
 from ..training.loop import Result
 from .flavours import save_flavour
+from .pyfunc import save_bundled
 from .runs import Runs
 
-MODEL_TAG = "straddled.model"  # on a run: the id of the logged model that `register` takes from it
 USUAL_TAG = "straddled.usual_label"
 SEEN_ROWS = "seen_rows.npy"
-BUNDLED = ("core", "models")
 
 
 def save_result(result: Result, split: Split, data: Dataset, folder: Path, quantile: float = DEFAULT_QUANTILE) -> None:
@@ -64,44 +58,14 @@ def save_pyfunc(model: Model, folder: Path, positional: bool) -> None:
     )
     with tempfile.TemporaryDirectory() as scratch:
         storage.save(model, data := Path(scratch, storage.WITHIN_MLFLOW_MODEL.name))
-        code = _bundle(Path(scratch))
-        mlflow.pyfunc.save_model(
-            str(folder),
-            loader_module=f"{code.name}.models.outputs",
-            data_path=str(data),
-            code_paths=[str(code)],
-            signature=signature,
-            input_example=example,
-            pip_requirements=[f"{name}=={version(name)}" for name in ("mlflow-skinny", "numpy", "pandas")],
-            metadata={"straddled_format": storage.FORMAT, "threshold": model.threshold()},
-        )
+        metadata = {"straddled_format": storage.FORMAT, "threshold": model.threshold()}
+        save_bundled(folder, "models.outputs", data, signature=signature, input_example=example, metadata=metadata)
 
 
 def log_saved(runs: Runs, run_id: str, result: Result, data: Dataset, folder: Path) -> str:
-    """Log a saved model as a run's output, and return its id."""
-    client, name = runs.client, file_name(describe(result.recipe.initializer))
-    logged = client.create_logged_model(runs.experiment_id, name, run_id, params=client.get_run(run_id).data.params)
-    description = ModelFile.load(folder)
-    description.run_id, description.model_id = run_id, logged.model_id
-    description.save(folder / "MLmodel")
-    client.log_model_artifacts(logged.model_id, str(folder))
-    client.finalize_logged_model(logged.model_id, "READY")
-    client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
+    """Log a saved model with what `register` needs to judge it, and return its id."""
     with tempfile.TemporaryDirectory() as scratch:
         np.save(Path(scratch, SEEN_ROWS), seen_rows(result, data))
         runs.files(run_id, Path(scratch))
-    runs.tag(run_id, {MODEL_TAG: logged.model_id, USUAL_TAG: commonest(data.labels)})
-    return str(logged.model_id)
-
-
-def _bundle(scratch: Path) -> Path:
-    """A copy of the scoring source. Its name is its digest, so it shadows neither us nor another model's copy."""
-    root = Path(__file__).parents[1]
-    sources = {
-        path.relative_to(root): path.read_bytes() for part in BUNDLED for path in sorted(root.glob(f"{part}/*.py"))
-    }
-    copy = scratch / f"straddled_{hashlib.sha256(b''.join(sources.values())).hexdigest()[:12]}"
-    for path, content in {Path("__init__.py"): b"", **sources}.items():
-        (copy / path).parent.mkdir(parents=True, exist_ok=True)
-        (copy / path).write_bytes(content)
-    return copy
+    runs.tag(run_id, {USUAL_TAG: commonest(data.labels)})
+    return runs.model(run_id, file_name(describe(result.recipe.initializer)), folder)

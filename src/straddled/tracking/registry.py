@@ -15,11 +15,11 @@ from ..data.loading import read_file
 from ..data.tables.reading import Reading
 from ..experiments.contest import Contestant, judge
 from .loading import load
-from .models import MODEL_TAG, SEEN_ROWS, USUAL_TAG
-from .runs import KIND_TAG, chosen_experiment, user
+from .models import SEEN_ROWS, USUAL_TAG
+from .runs import KIND_TAG, MODEL_TAG, chosen_experiment, user
 from .store import address
 
-TOP_LEVEL = ("compare", "train", "explore")
+TOP_LEVEL = ("compare", "train", "explore", "hash")
 
 
 def check_name(name: str) -> None:

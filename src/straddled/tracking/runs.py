@@ -2,10 +2,11 @@
 
 import getpass
 import json
+import math
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -13,31 +14,43 @@ from typing import Any
 import pandas as pd
 from mlflow import MlflowClient
 from mlflow.entities import Dataset as LoggedDataset
-from mlflow.entities import DatasetInput, InputTag, Metric, Param
+from mlflow.entities import DatasetInput, InputTag, LoggedModelOutput, Metric, Param, Run
 from mlflow.exceptions import MlflowException
+from mlflow.models import Model as ModelFile
 
 from ..data.dataset import Dataset
-from .store import how_to_browse, open_store, store_errors
+from ..experiments.owners import this_process
+from .store import FAILURES, how_to_browse, open_store, store_errors
 
 FORMAT = "1"  # of our runs: their tags, metric names and artifacts
 FORMAT_TAG, KIND_TAG, STATUS_TAG = "straddled.format", "straddled.kind", "straddled.status"
+PARENT_TAG, OWNER_TAG = "mlflow.parentRunId", "straddled.owner"
+MODEL_TAG = "straddled.model"  # the id of the logged model that `register` takes from the run
+SETTING = "setting."  # before our parameters, because the launcher has logged the bare names in its own spelling
 EXPERIMENT_KIND = "mlflow.experimentKind"
 
 
 class Runs:
     """One command's parent run and the runs under it. Under `mlflow run` the parent is the launcher's."""
 
-    def __init__(self, client: MlflowClient, kind: str, name: str) -> None:
-        self.client = client
+    def __init__(self, client: MlflowClient, kind: str, name: str, resumed: str | None = None) -> None:
+        self.client, self.resumed = client, bool(resumed)
+        self.experiment_id = chosen_experiment(client)
         self.open: list[str] = []
-        if launched := os.environ.get("MLFLOW_RUN_ID"):
-            self.parent, self.experiment_id = launched, client.get_run(launched).info.experiment_id
+        launched = os.environ.get("MLFLOW_RUN_ID")
+        if resumed:
+            self.parent = resumed
+            self.reopen(resumed)
+            if launched:
+                client.update_run(launched, name=f"resuming {resumed}")
+        elif launched:
+            self.parent = launched
             self.open.append(launched)
             self.tag(launched, _stamps(kind))
             client.update_run(launched, name=name)
         else:
-            self.experiment_id = chosen_experiment(client)
             self.parent = self.start(None, kind, name)
+        self.tag(self.parent, {OWNER_TAG: json.dumps(this_process())})
         # Or the UI opens it in its layout for generative AI, where runs are hard to find.
         if EXPERIMENT_KIND not in client.get_experiment(self.experiment_id).tags:
             with suppress(MlflowException):  # two first runs may both set it
@@ -48,7 +61,7 @@ class Runs:
         return how_to_browse(self.experiment_id, self.parent)
 
     def start(self, parent: str | None, kind: str, name: str) -> str:
-        tags = _stamps(kind) | ({"mlflow.parentRunId": parent} if parent else {})
+        tags = _stamps(kind) | ({PARENT_TAG: parent} if parent else {})
         self.open.append(self.client.create_run(self.experiment_id, tags=tags, run_name=name).info.run_id)
         return self.open[-1]
 
@@ -56,10 +69,22 @@ class Runs:
         self.client.set_terminated(run_id, status)
         self.open.remove(run_id)
 
+    def end_all(self, status: str) -> None:
+        for run_id in self.open[::-1]:
+            self.end(run_id, status)
+
+    def reopen(self, run_id: str) -> None:
+        self.client.update_run(run_id, status="RUNNING")
+        self.open.append(run_id)
+
+    def discard(self, run_id: str) -> None:
+        self.client.set_terminated(run_id, "KILLED")
+        self.client.delete_run(run_id)
+
     def end_abandoned(self, experiment_id: str, parent: str) -> None:
         """End a killed command's parent and its children, if they are in this store."""
-        for run in self.client.search_runs([experiment_id], "attributes.status = 'RUNNING'"):
-            if parent in (run.info.run_id, run.data.tags.get("mlflow.parentRunId")):
+        for run in search(self.client, experiment_id, "attributes.status = 'RUNNING'"):
+            if parent in (run.info.run_id, run.data.tags.get(PARENT_TAG)):
                 self.client.set_terminated(run.info.run_id, "KILLED")
 
     def tag(self, run_id: str, tags: Mapping[str, str]) -> None:
@@ -67,8 +92,7 @@ class Runs:
             self.client.set_tag(run_id, key, value)
 
     def settings(self, run_id: str, settings: Mapping[str, str]) -> None:
-        # Prefixed, because the launcher has logged the bare names in its own spelling.
-        self.client.log_batch(run_id, params=[Param(f"setting.{key}", text) for key, text in settings.items()])
+        self.client.log_batch(run_id, params=[Param(SETTING + key, text) for key, text in settings.items()])
 
     def metrics(self, run_id: str, points: Iterable[tuple[str, float, int]]) -> None:
         """Names, values and steps, in one batch, which is many times faster than one by one."""
@@ -88,25 +112,47 @@ class Runs:
         """Which data a run used: its name, digest and size, and none of its values."""
         for context, part in {"training": data, "validation": data.validation}.items():
             if part:
-                profile = json.dumps({"num_rows": len(part.rows), "num_elements": part.rows.size})
-                logged = LoggedDataset(part.name, part.digest, "local", json.dumps({"uri": part.source}), None, profile)
-                self.client.log_inputs(run_id, [DatasetInput(logged, [InputTag("mlflow.data.context", context)])])
+                self.input(run_id, context, part.name, part.digest, part.source, *part.rows.shape)
+
+    def input(self, run_id: str, context: str, name: str, digest: str, source: str, *shape: int) -> None:
+        profile = json.dumps({"num_rows": shape[0], "num_elements": math.prod(shape)})
+        logged = LoggedDataset(name, digest, "local", json.dumps({"uri": source}), None, profile)
+        self.client.log_inputs(run_id, [DatasetInput(logged, [InputTag("mlflow.data.context", context)])])
+
+    def model(self, run_id: str, name: str, folder: Path) -> str:
+        """Log a saved model as the output of a run that `register` takes, and return its id."""
+        client = self.client
+        logged = client.create_logged_model(self.experiment_id, name, run_id, params=client.get_run(run_id).data.params)
+        description = ModelFile.load(folder)
+        description.run_id, description.model_id = run_id, logged.model_id
+        description.save(folder / "MLmodel")
+        client.log_model_artifacts(logged.model_id, str(folder))
+        client.finalize_logged_model(logged.model_id, "READY")
+        client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
+        self.tag(run_id, {MODEL_TAG: logged.model_id})
+        return str(logged.model_id)
 
 
 @contextmanager
-def tracked(kind: str, name: str) -> Iterator[Runs]:
+def tracked(kind: str, name: str, earlier: Callable[[MlflowClient], str | None] | None = None) -> Iterator[Runs]:
+    """`earlier` may find a parent run to go on with."""
     with store_errors():
-        runs = Runs(open_store(), kind, name)
-        status = "FAILED"
+        runs = Runs(client := open_store(), kind, name, earlier(client) if earlier else None)
         try:
             yield runs
-            status = "FINISHED"
-        except KeyboardInterrupt:
-            status = "KILLED"
+        except BaseException as error:
+            with suppress(*FAILURES):  # the store may be what failed
+                runs.end_all("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
             raise
-        finally:
-            for run_id in runs.open[::-1]:
-                runs.end(run_id, status)
+        runs.end_all("FINISHED")
+
+
+def search(client: MlflowClient, experiment_id: str, condition: str) -> list[Run]:
+    """Every run that matches, the latest first."""
+    pages = [client.search_runs([experiment_id], condition)]
+    while pages[-1].token:
+        pages.append(client.search_runs([experiment_id], condition, page_token=pages[-1].token))
+    return [run for page in pages for run in page]
 
 
 def _stamps(kind: str) -> dict[str, str]:
@@ -119,6 +165,8 @@ def user() -> str:
 
 def chosen_experiment(client: MlflowClient) -> str:
     """As MLflow's own calls choose it."""
+    if launched := os.environ.get("MLFLOW_RUN_ID"):
+        return str(client.get_run(launched).info.experiment_id)
     if not (name := os.environ.get("MLFLOW_EXPERIMENT_NAME")):
         return os.environ.get("MLFLOW_EXPERIMENT_ID", "0")
     found = client.get_experiment_by_name(name)

@@ -17,6 +17,9 @@ from sqlalchemy.exc import SQLAlchemyError
 from ..core.errors import StraddledError
 from ..core.files import SQLITE, create_once
 
+STORE_ERRORS = (MlflowException, SQLAlchemyError, sqlite3.Error)
+FAILURES = (*STORE_ERRORS, OSError)  # its artifacts are files, or go over HTTP
+
 
 def local_database() -> Path | None:
     uri = mlflow.get_tracking_uri()
@@ -32,16 +35,22 @@ def address() -> str:
     return without_password(mlflow.get_tracking_uri())
 
 
+def failure(error: Exception) -> str:
+    cause = str(error).splitlines()[0].replace(mlflow.get_tracking_uri(), address())
+    cause = "it does not answer" if "Max retries exceeded" in cause else cause[:300].rstrip(".")
+    return f"The MLflow store at {address()} failed: {cause}."
+
+
 @contextmanager
 def store_errors() -> Iterator[None]:
     try:
         yield
-    except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
-        cause = str(error).splitlines()[0].replace(mlflow.get_tracking_uri(), address())[:300]
+    except STORE_ERRORS as error:
         if getattr(error, "error_code", "") in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-            raise StraddledError(f"{cause.rstrip('.')}. Check it in the store at {address()}.") from error
+            cause = str(error).splitlines()[0][:300].rstrip(".")
+            raise StraddledError(f"{cause}. Check it in the store at {address()}.") from error
         raise StraddledError(
-            f"The MLflow store at {address()} failed: {cause} Check the store, or point MLFLOW_TRACKING_URI at another."
+            f"{failure(error)} Check the store and its free space, or point MLFLOW_TRACKING_URI at another."
         ) from error
 
 

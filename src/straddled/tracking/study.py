@@ -4,8 +4,8 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from ..experiments.explore import Exploration
+from ..experiments.owners import is_alive, this_process
 from ..experiments.search import Attempt
-from ..experiments.studies import has_died, this_process
 from .runs import STATUS_TAG, Runs
 from .store import local_database
 
@@ -24,7 +24,7 @@ class StudyLog:
         self.runs, self.objectives = runs, exploration.objectives
         runs.settings(runs.parent, exploration.identity | {"study": exploration.name})
         runs.data(runs.parent, exploration.data)
-        if (last := study.user_attrs.get(LAST_PARENT)) and has_died(last["owner"]):
+        if (last := study.user_attrs.get(LAST_PARENT)) and is_alive(last["owner"]) is False:
             runs.end_abandoned(last["experiment"], last["run"])
         study.set_user_attr(
             LAST_PARENT, {"experiment": runs.experiment_id, "run": runs.parent, "owner": this_process()}

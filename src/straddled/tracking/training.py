@@ -5,9 +5,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
-
 from ..analysis.convergence import Convergence
+from ..experiments.records import write_result
 from ..experiments.summary import Entry
 from ..training.loop import Point, Result
 from .runs import STATUS_TAG, Runs
@@ -28,11 +27,11 @@ class TrainingLog:
             self.flush()
 
     def flush(self) -> None:
-        points, self.waiting = self.waiting.values(), {}
+        points = self.waiting.values()
         self.runs.metrics(
             self.run_id, [(key, getattr(p, key), p.epoch) for p in points for key in ("train_loss", "val_loss")]
         )
-        self.written, self.written_at = self.written + len(points), time.monotonic()
+        self.waiting, self.written, self.written_at = {}, self.written + len(points), time.monotonic()
 
     def result(self, result: Result, rule: Convergence) -> None:
         self.progress(map(Point._make, result.history.tolist()))
@@ -41,8 +40,7 @@ class TrainingLog:
         for stage, counts in {"dead_units": result.dead_units, "initial_dead_units": result.initial_dead_units}.items():
             figures |= {f"{stage}/layer_{layer}": count for layer, count in enumerate(counts, 1)}
         self.runs.figures(self.run_id, figures)
-        self.runs.tag(self.run_id, {STATUS_TAG: result.status})
         with tempfile.TemporaryDirectory() as folder:
-            np.savez(Path(folder, "initial_weights.npz"), allow_pickle=False, **result.initial.arrays)
-            np.savez(Path(folder, "final_weights.npz"), allow_pickle=False, **result.network.arrays)
+            write_result(result, Path(folder))
             self.runs.files(self.run_id, Path(folder))
+        self.runs.tag(self.run_id, {STATUS_TAG: result.status})

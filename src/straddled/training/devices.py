@@ -14,12 +14,12 @@ GPU_START, GPU_STEP = 10.0, 0.0005  # seconds
 TORCH_STEP = 0.0004  # on the CPU, where a regulariser rules out the native engine
 
 
-def device_for(recipe: Recipe, rows: int, columns: int, runs: int = 1, cores: int = 1) -> Literal["cpu", "cuda"]:
+def device_for(recipe: Recipe, shape: tuple[int, ...], runs: int = 1, cores: int = 1) -> Literal["cpu", "cuda"]:
     if recipe.device == "cuda" and not import_module("torch").cuda.is_available():
         raise StraddledError("--device cuda needs a GPU that PyTorch can use, and it sees none. Use --device cpu.")
     if recipe.device != "auto":
         return recipe.device
-    return "cuda" if gpu_is_faster(recipe, rows, columns, runs, cores) and _has_gpu() else "cpu"
+    return "cuda" if gpu_is_faster(recipe, shape[0], shape[1], runs, cores) and _has_gpu() else "cpu"
 
 
 def gpu_is_faster(recipe: Recipe, rows: int, columns: int, runs: int, cores: int) -> bool:

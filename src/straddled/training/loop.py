@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -39,6 +39,10 @@ class Point(NamedTuple):
     val_loss: float
     tuning_loss: float  # NaN without tuning rows
     seconds: float  # so far, the initialiser's own included
+
+
+def history_of(points: Iterable[Sequence[float]]) -> recarray:
+    return np.array(list(map(tuple, points)), list(Point.__annotations__.items())).view(recarray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +148,7 @@ class Course:
             self.recipe,
             self.run,
             "diverged" if ruined else self.ended,
-            np.array(self.history, list(Point.__annotations__.items())).view(recarray),
+            history_of(self.history),
             self.kept.epoch,
             self.initial,
             self.network,

@@ -84,7 +84,7 @@ class Recipe(Variants):
         built = Architecture(widths, tuple(map(Activation, names)))
         if built.weights > MAX_WEIGHTS:
             raise StraddledError(
-                f"A network may have {MAX_WEIGHTS:,} weights, and this one has {built.weights:,}. Use narrower --layers."
+                f"A network may have {MAX_WEIGHTS:,} weights, and this has {built.weights:,}. Use narrower --layers."
             )
         return built
 

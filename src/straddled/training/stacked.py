@@ -6,7 +6,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 import torch
 from threadpoolctl import threadpool_limits
 
@@ -18,7 +17,8 @@ from .loop import Course, Result, Watcher
 from .recipe import Recipe
 from .starting import start_network
 
-SHARE = 0.6  # of the free memory, which is all that a stack plans to take
+GPU_SHARE = 0.6  # of its free memory, which is all that a stack plans to take
+CPU_BYTES = 1e9
 
 
 class Member(NamedTuple):
@@ -34,11 +34,11 @@ def fit_together(
 ) -> list[Result]:
     """In as few stacks as fit in `memory` bytes. Each run counts an equal share of its stack's seconds."""
     recipe, results = members[0].recipe, dict[int, Result]()
-    free = torch.cuda.mem_get_info()[0] if recipe.device == "cuda" else psutil.virtual_memory().available
+    memory = memory or (GPU_SHARE * torch.cuda.mem_get_info()[0] if recipe.device == "cuda" else CPU_BYTES)
     waiting = sorted(range(len(members)), key=lambda at: members[at].run)  # so that a stack needs few splits
     with threadpool_limits(1), np.errstate(all="ignore"):
         while waiting:
-            splits, taken, room = dict[int, Split](), list[int](), memory or SHARE * free
+            splits, taken, room = dict[int, Split](), list[int](), memory
             for at in waiting:
                 known = splits.get(run := members[at].run)
                 split = known or split_of(run)
@@ -49,6 +49,7 @@ def fit_together(
                 taken.append(at)
             results |= zip(taken, _fit_stack([members[at] for at in taken], splits), strict=True)
             waiting = waiting[len(taken) :]
+    torch.cuda.empty_cache()  # or the next call would find less that is free
     return [results[at] for at in range(len(members))]
 
 
@@ -79,10 +80,10 @@ def _fit_stack(members: list[Member], splits: dict[int, Split]) -> list[Result]:
     )
     assert train and validation
     shuffles = [courses[owners.index(part)].shuffling for part in range(len(splits))]
-    losses, began, epoch = stack.losses(train), None, 0
+    losses, began, epoch = stack.losses(train), 0.0, 0
     while True:
         held = stack.losses(validation), stack.losses(tuning) if tuning else np.full(len(members), np.nan)
-        seconds = (time.perf_counter() - began) / len(members) if began else 0.0
+        seconds = (time.perf_counter() - began) / len(members) if epoch else 0.0
         for at, course in enumerate(courses):
             if not course.ended:
                 course.record(losses[at], held[0][at], held[1][at], seconds, partial(stack.network, at))

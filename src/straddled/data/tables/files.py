@@ -22,6 +22,7 @@ from .reading import Reading
 from .text import read_text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
 PICKLES = (".pkl", ".pickle", ".joblib", ".pt")
 TOTALS = r"^\s*(grand )?(total|sum|mean|average)s?:?\s*$"
 
@@ -32,28 +33,37 @@ class Table:
     notes: list[str]  # complete once the blocks have been read
     label: str = ""  # the column that the format itself marks as the label
     image_shape: tuple[int, ...] | None = None
+    rows: int = 0  # how many the file declares, if it does
+
+
+def check_file(path: Path) -> None:
+    if not path.is_file():
+        raise StraddledError(f"There is no file {path.absolute()}. Check the path.")
+    if path.suffix.lower() in PICKLES:
+        raise StraddledError(
+            f"{path.name} is a pickle, and opening one runs its code. Save it as CSV, Parquet or .npy."
+        )
+
+
+def as_text(cell: object) -> str:
+    return "" if cell is None else str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
 def open_table(path: Path, reading: Reading) -> tuple[pa.RecordBatch, Table]:
     """The file's first block, and the whole table, which starts with that block."""
-    if not path.is_file():
-        raise StraddledError(f"There is no file {path.absolute()}. Check the path.")
+    check_file(path)
     suffix = path.suffix.lower()
-    if suffix in PICKLES:
-        raise StraddledError(
-            f"{path.name} is a pickle, and opening one runs its code. Save it as CSV, Parquet or .npy."
-        )
-    with _failures_named(path):
+    with failures_named(path):
         if suffix in (".npy", ".npz"):
             table = _arrays(path, reading)
-        elif suffix in (".parquet", ".pq"):
+        elif suffix in PARQUET:
             table = _parquet(path)
         else:
             notes, blocks = _workbook(path, reading) if suffix in WORKBOOKS else read_text(path, reading)
             table = Table(_without_tail(blocks, notes), notes)
 
     def guarded(blocks: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        with _failures_named(path):
+        with failures_named(path):
             yield from filter(len, blocks)
 
     rest = guarded(table.blocks)
@@ -74,7 +84,7 @@ def empty_rows(block: pa.RecordBatch) -> np.ndarray:
 
 
 @contextmanager
-def _failures_named(path: Path) -> Iterator[None]:
+def failures_named(path: Path) -> Iterator[None]:
     try:
         yield
     except StraddledError:
@@ -116,9 +126,6 @@ def _workbook(path: Path, reading: Reading) -> tuple[list[str], Iterator[pa.Reco
     if reading.sheet and reading.sheet not in book.sheet_names:
         raise unknown("sheet", reading.sheet, book.sheet_names)
 
-    def as_text(cell: object) -> str:
-        return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
     names = [reading.sheet] if reading.sheet else book.sheet_names
     sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     heads = {
@@ -142,7 +149,7 @@ def _parquet(path: Path) -> Table:
         columns = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in block.columns]
         return pa.record_batch(columns, names=distinct(block.schema.names))
 
-    return Table(map(plain, file.iter_batches(_block_rows(file.metadata.num_columns))), [])
+    return Table(map(plain, file.iter_batches(_block_rows(file.metadata.num_columns))), [], rows=file.metadata.num_rows)
 
 
 def _arrays(path: Path, reading: Reading) -> Table:
@@ -176,4 +183,4 @@ def _arrays(path: Path, reading: Reading) -> Table:
         return pa.record_batch(dict(zip(numbered(width), columns, strict=True)) | extra)
 
     image_shape = array.shape[1:] if array.ndim == 3 or array.shape[3:] == (3,) else None
-    return Table(map(block, range(0, len(array), step)), [], "" if labels is None else "y", image_shape)
+    return Table(map(block, range(0, len(array), step)), [], "" if labels is None else "y", image_shape, len(array))

@@ -25,7 +25,7 @@ QUOTED_LINES = 1000  # the most that one quoted cell may span at the end of a bl
 
 
 def read_text(path: Path, reading: Reading) -> tuple[list[str], Iterator[pa.RecordBatch]]:
-    encoding = _encoding(path)
+    encoding = encoding_of(path)
     with path.open(encoding=encoding) as file:
         lines = file.readlines(BLOCK_CHARACTERS // 8)[:HEAD_ROWS]
         lines += islice(file, max(12 - len(lines), 0))
@@ -44,7 +44,7 @@ def read_text(path: Path, reading: Reading) -> tuple[list[str], Iterator[pa.Reco
     return layout.notes, _blocks(path, encoding, separator, layout, skipped)
 
 
-def _encoding(path: Path) -> str:
+def encoding_of(path: Path) -> str:
     """ASCII is the same in UTF-8 and Windows-1252, so the evidence is the first stretch that holds anything else."""
     with path.open("rb") as file:
         stretches = iter(lambda: file.read(1 << 16) + file.readline(1 << 16), b"")

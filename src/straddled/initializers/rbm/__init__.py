@@ -1,6 +1,7 @@
 """Greedy layer-wise pre-training: a stack of restricted Boltzmann machines, unrolled into an autoencoder."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ class Rung(NamedTuple):
 
 
 @register("rbm")
+@dataclass(frozen=True)
 class Rbm:
     """Stacked restricted Boltzmann machines, unrolled into an autoencoder (Hinton and Salakhutdinov 2006).
 
@@ -48,8 +50,8 @@ class Rbm:
         widths, activations, depth = architecture.widths, architecture.activations, architecture.encoder_depth
         if len(widths) < 3 or widths[0] != widths[-1]:
             raise StraddledError(
-                f"rbm starts an autoencoder, with a hidden layer and as many outputs as inputs, not the widths {widths}."
-                " Use lsuv or straddled_full for other networks."
+                f"rbm starts an autoencoder, with a hidden layer and as many outputs as inputs, not the widths "
+                f"{widths}. Use lsuv or straddled_full for other networks."
             )
         # Each half as its layers' widths and activations, from the data to the code.
         levels = list(zip(widths, (activations[-1], *activations), strict=True))

@@ -96,4 +96,5 @@ class Machine:
         """Units that do not saturate diverge unless the rate falls with the rows' largest second moment."""
         if {self.visible, self.hidden} <= set(BOUNDED):
             return 1.0
-        return float(np.square(principal_axes(rows, 1, rng)[1]).max(initial=1.0))
+        moment = float(np.square(principal_axes(rows, 1, rng)[1]).max(initial=1.0))
+        return moment**0.5 if self.visible == "poisson" else moment  # counts saturate only at a document's length

@@ -115,7 +115,7 @@ def _flushed(value: Vector, least: float) -> Vector:
 
 @compiled
 def update(optimizer: int, rate: float, step: int, state: np.ndarray) -> None:
-    """One step, by Keras's formulas. The rows of `state` are weights, the gradient, which it clears, and two moments."""
+    """One step, by Keras's formulas. The rows of `state` are weights, gradient (which this clears) and moments."""
     weights, gradients, first, second, (b1, b2) = state[0], state[1], state[2], state[3], ADAM_BETAS
     size = filled(rate * np.sqrt(1 - b2**step) / (1 - b1**step) if optimizer == ADAM else rate)
     for i in range(0, len(weights), LANES):

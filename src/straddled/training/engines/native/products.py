@@ -1,4 +1,4 @@
-"""Matrix products from tiles. BLAS copies both factors on every call, which for narrow layers is a third of its time."""
+"""Matrix products from tiles. BLAS copies both factors on every call, which narrow layers never repay."""
 
 import numpy as np
 
@@ -12,13 +12,13 @@ PACKED_FROM = 192, 256  # rows of a and columns of b, from which a compact copy 
 
 
 @inlined
-def _corner(matrix: np.ndarray, row: int, column: int) -> tuple[int, int, int]:
+def _corner(matrix: np.ndarray, row: int, column: int) -> tuple:
     down, across = matrix.strides
     return np.intp(matrix.ctypes.data) + row * down + column * across, down, across
 
 
 @compiled
-def _packed(panel: np.ndarray, vectors: int, scratch: np.ndarray) -> tuple[int, int, int]:
+def _packed(panel: np.ndarray, vectors: int, scratch: np.ndarray) -> tuple:
     """A compact copy, padded with zeros to whole vectors."""
     (terms, columns), step = panel.shape, vectors * LANES
     copy = np.intp(scratch.ctypes.data), 4 * step, 4

@@ -1,0 +1,154 @@
+"""Documents, from a folder of text files or a column of a table."""
+
+import csv
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet
+from python_calamine import CalamineWorkbook
+
+from ..core.errors import StraddledError, listing, unknown
+from ..models.columns import find_column
+from .memory import require_memory
+from .tables.files import PARQUET, WORKBOOKS, as_text, check_file, failures_named
+from .tables.layout import HEAD_ROWS, Row
+from .tables.text import encoding_of
+
+SEPARATORS = (
+    "\t,;|"  # a lone column is split by none of them, and so gets the first, which its texts are least likely to hold
+)
+MEMORY_PER_BYTE = 4  # of text: as strings, and as counts
+
+
+@dataclass(frozen=True, eq=False)
+class Documents:
+    name: str
+    texts: list[str]
+    ids: list[str] | None  # None where they are only numbered
+    labels: list[str]  # "" for none
+    notes: tuple[str, ...] = ()
+
+    def take(self, places: Iterable[int]) -> "Documents":
+        chosen = list(places)
+        ids = self.ids and [self.ids[at] for at in chosen]
+        return replace(
+            self, texts=[self.texts[at] for at in chosen], ids=ids, labels=[self.labels[at] for at in chosen]
+        )
+
+    @property
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for text in self.texts:
+            digest.update(text.encode(errors="replace") + b"\0")
+        return digest.hexdigest()[:16]
+
+
+def read_documents(path: Path, text: str = "text", ids: str = "", label: str = "") -> Documents:
+    """The three name columns of a table. In a folder a file's id is its path, and its label is its subfolder."""
+    if path.is_dir():
+        return _folder(path)
+    check_file(path)
+    _check_size(path, path.stat().st_size)
+    wanted = [name for name in (text, ids, label) if name]
+    with failures_named(path):
+        columns = dict(zip(wanted, _columns(path, wanted), strict=True))
+    if not columns[text]:
+        raise StraddledError(f"{path.name} has no rows. Give a table with a row for each document.")
+    labels = [cell.strip() for cell in columns[label]] if label else [""] * len(columns[text])
+    return Documents(path.name, columns[text], columns.get(ids), labels)
+
+
+def _check_size(path: Path, size: int) -> None:
+    require_memory(MEMORY_PER_BYTE * size, f"Reading {path.name}", "Fit on a part, and give the rest to `hash add`.")
+
+
+def _folder(folder: Path) -> Documents:
+    found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    names = [name for name in found if not any(part.startswith(".") for part in name.parts)]
+    _check_size(folder, sum((folder / name).stat().st_size for name in names))
+    contents = {name: (folder / name).read_text(encoding_of(folder / name), "replace") for name in names}
+    texts = {name: text for name, text in contents.items() if "\0" not in text and not text.startswith("%PDF")}
+    if not texts:
+        raise StraddledError(f"{folder} holds no plain text files. Save each document as one.")
+    others = [name for name in names if name not in texts]
+    return Documents(
+        folder.resolve().name,
+        list(texts.values()),
+        [name.as_posix() for name in texts],
+        [name.parts[0] if name.parent.name else "" for name in texts],
+        (f"Skipped, as they are not plain text: {listing(others)}.",) if others else (),
+    )
+
+
+def _columns(path: Path, wanted: list[str]) -> list[list[str]]:
+    suffix = path.suffix.lower()
+    if suffix in PARQUET:
+        names = _named(wanted, pyarrow.parquet.read_schema(path).names)
+        table = pyarrow.parquet.read_table(path, columns=list(dict.fromkeys(names)))
+        return [list(map(as_text, table[name].to_pylist())) for name in names]
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        frame = pd.read_json(
+            path, lines=suffix != ".json", dtype=False, convert_dates=False, encoding=encoding_of(path)
+        )
+        frame = frame.rename(columns=str).astype(object)
+        return [
+            list(map(as_text, frame[name].where(frame[name].notna(), None))) for name in _named(wanted, list(frame))
+        ]
+    if suffix in WORKBOOKS:
+        book = CalamineWorkbook.from_path(path)
+        sheets = [
+            [list(map(as_text, row)) for row in book.get_sheet_by_name(name).to_python()] for name in book.sheet_names
+        ]
+        return _under_header(path, wanted, iter(max(sheets, key=lambda rows: _header_width(wanted[0], rows))))
+    csv.field_size_limit(2**31 - 1)
+    with path.open(encoding=encoding_of(path), newline="") as file:
+        head = list(islice(file, HEAD_ROWS))
+        separator = max(SEPARATORS, key=lambda mark: _header_width(wanted[0], list(csv.reader(head, delimiter=mark))))
+        file.seek(0)
+        try:
+            return _under_header(path, wanted, reader := csv.reader(file, delimiter=separator, strict=True))
+        except csv.Error as error:
+            raise StraddledError(
+                f"Line {reader.line_num:,} cannot be read ({error}). Check its quotation marks."
+            ) from error
+
+
+def _header_width(name: str, rows: Sequence[Row]) -> tuple[bool, int]:
+    """Whether a row near the top names the column, and the length of that row or else of the first."""
+    header = next((row for row in rows[:HEAD_ROWS] if find_column(name, row)), None)
+    return header is not None, len(header or next(filter(any, rows), []))
+
+
+def _under_header(path: Path, wanted: list[str], rows: Iterator[Row]) -> list[list[str]]:
+    """The header is the first row that names the text's column. Above it may stand a title."""
+    above = []
+    for header in islice(rows, HEAD_ROWS):
+        if find_column(wanted[0], header):
+            break
+        above.append(header)
+    else:
+        header = next(filter(any, above), [])
+    places, columns = list(map(header.index, _named(wanted, header))), [list[str]() for _ in wanted]
+    for number, row in enumerate((row for row in rows if any(map(str.strip, row))), 1):
+        if any(row[len(header) :]):
+            raise StraddledError(
+                f"Row {number:,} of {path.name} has {len(row)} cells where the header has {len(header)}. "
+                "Quote any text that holds the separator."
+            )
+        for column, place in zip(columns, places, strict=True):
+            column.append(row[place] if place < len(row) else "")
+    return columns
+
+
+def _named(wanted: list[str], names: Sequence[str]) -> list[str]:
+    for name in wanted:
+        if not find_column(name, names):
+            error = unknown("column", name, [each[:40] for each in names])
+            raise StraddledError(
+                f"{error} Name the documents' column with --text." if name == wanted[0] else str(error)
+            )
+    return [str(find_column(name, names)) for name in wanted]

@@ -1,0 +1,94 @@
+"""The workers of a Dask cluster. They get the data once, and never talk to the store."""
+
+import uuid
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, suppress
+from importlib.metadata import version
+from typing import Any
+
+from distributed import Client, Event, Future, KilledWorker, WorkerPlugin, get_worker
+
+from ...core.errors import StraddledError
+from ...data.dataset import Dataset
+from ...training.loop import Point
+from .jobs import Job, Report
+
+CONNECT_SECONDS = 15
+
+
+class Holder(WorkerPlugin):
+    """Dask gives a plugin to every worker, even one that joins later, where scattered data dies with its holders."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+
+
+class ClusterWorkers:
+    def __init__(self, data: Dataset, address: str, closing: ExitStack) -> None:
+        self.address, self.name = address, f"straddled-{uuid.uuid4().hex}"
+        self.running: list[tuple[Job, Future]] = []
+        self.heard = deque[Any]()
+        try:
+            self.client = closing.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise StraddledError(
+                f"No Dask scheduler answers at {address}. Give --scheduler the address that `dask scheduler` prints."
+            ) from error
+        closing.callback(self._leave)
+        try:
+            self.client.register_plugin(Holder(data), self.name)
+        except ImportError as error:
+            raise StraddledError(
+                f"The cluster lacks {error.name}. Install straddled {version('straddled')} on all its machines."
+            ) from error
+        self.client.subscribe_topic(self.name, lambda event: self.heard.append(event[1]))
+        self.count = max(sum(self.client.nthreads().values()), 1)
+
+    def start(self, job: Job) -> None:
+        self.running.append(
+            (job, self.client.submit(_run, self.name, [job], key=f"{self.name}-{job.keys[0]}", priority=-job.keys[0]))
+        )
+
+    def stop(self, key: int) -> None:
+        Event(f"{self.name}-{key}", self.client).set()
+
+    def reports(self) -> Iterator[Report]:
+        for _ in range(len(self.heard)):
+            report = self.heard.popleft()
+            yield report["key"], list(map(Point._make, report["points"]))
+
+    def finished(self) -> Iterator[tuple[Job, list[Any]]]:
+        for job, future in [entry for entry in self.running if entry[1].status not in ("pending", "lost")]:
+            try:
+                values = future.result(timeout=CONNECT_SECONDS)
+            except TimeoutError:  # its worker died holding the result, and it is being made again
+                continue
+            except KilledWorker as error:
+                raise StraddledError(
+                    "Dask's workers keep dying, most often for lack of memory. Give them more."
+                ) from error
+            except CancelledError as error:
+                raise StraddledError(
+                    f"The Dask scheduler at {self.address} went away. Finished runs are kept: start it again, and "
+                    "repeat the command, for compare with --resume."
+                ) from error
+            self.running.remove((job, future))
+            yield job, values
+
+    def _leave(self) -> None:
+        if self.client.status == "running":
+            with suppress(OSError, ValueError):  # the scheduler has gone, or never took the plugin
+                for key in (key for job, _ in self.running for key in job.keys):
+                    self.stop(key)  # Dask cannot cancel a task that has begun
+                self.client.unregister_worker_plugin(self.name)
+
+
+def _run(name: str, jobs: list[Job]) -> list[Any]:
+    worker = get_worker()
+
+    def send(report: Report) -> None:
+        worker.log_event(name, {"key": report[0], "points": list(map(list, report[1]))})
+
+    return jobs[0].run(worker.plugins[name].data, send, lambda key: Event(f"{name}-{key}").is_set())

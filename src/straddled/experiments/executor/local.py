@@ -1,0 +1,109 @@
+"""Single-threaded worker processes on this machine, which map one copy of the data into memory."""
+
+import os
+import queue
+import shutil
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import joblib
+from joblib.externals import loky
+
+from ...core.errors import StraddledError
+from ...data.dataset import Dataset
+from ..sharing import SPLITS
+from .jobs import Job, Report
+
+RESTARTS = 2
+THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "TF_NUM_INTRAOP_THREADS")
+
+
+class LocalWorkers:
+    def __init__(self, data: Dataset, count: int, closing: ExitStack) -> None:
+        self.count, self.restarts = count, 0
+        self.running: list[tuple[Job, Future]] = []
+        self.folder = Path(closing.enter_context(tempfile.TemporaryDirectory(prefix="straddled-")))
+        joblib.dump(data, self.folder / "data")
+        self._open_pool()
+        closing.callback(self._close)
+
+    def start(self, job: Job) -> None:
+        try:
+            future = self.pool.submit(_run, job)
+        except BrokenExecutor as error:  # a worker has just died; `finished` starts this job again with the others
+            (future := Future()).set_exception(error)
+        self.running.append((job, future))
+
+    def stop(self, key: int) -> None:
+        (self.folder / f"stop-{key}").touch()
+
+    def reports(self) -> Iterator[Report]:
+        for _ in range(1000):  # bounded, so that busy workers cannot keep results waiting
+            try:
+                yield self.channel.get_nowait()
+            except queue.Empty:
+                return
+
+    def finished(self) -> Iterator[tuple[Job, list[Any]]]:
+        lost = []
+        for job, future in [entry for entry in self.running if entry[1].done()]:
+            if isinstance(future.exception(), BrokenExecutor):
+                lost.append(job)
+            else:
+                self.running.remove((job, future))
+                yield job, future.result()
+        if lost and len(lost) == len(self.running):
+            self.restarts += 1
+            if self.restarts > RESTARTS:
+                raise StraddledError(
+                    "Worker processes keep dying, most often for lack of memory. Use fewer --jobs or less data."
+                )
+            self.running = []
+            self._open_pool()
+            for job in lost:
+                self.start(job)
+
+    def _close(self) -> None:
+        # Not by the pool's own kill_workers, which can trip over jobs that are still queued, and print a traceback.
+        for process in list(self.pool._processes.values()):
+            process.terminate()
+        self.pool.shutdown()
+
+    def _open_pool(self) -> None:
+        self.channel = loky.backend.get_context().Queue()
+        self.pool = loky.ProcessPoolExecutor(
+            self.count,
+            initializer=_join,
+            initargs=(self.folder, self.channel, os.getpid()),
+            env={"TF_CPP_MIN_LOG_LEVEL": "3", **dict.fromkeys(THREAD_SETTINGS, "1")},
+        )
+
+
+_worker: dict[str, Any] = {}
+
+
+def _join(folder: Path, channel: Any, parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends it to us all, and the parent decides
+    # Or loky takes the import of a framework for a leak, and replaces the worker with a warning.
+    loky.process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
+    _worker.update(folder=folder, channel=channel, data=joblib.load(folder / "data", mmap_mode="r"))
+    SPLITS.folder = folder
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        shutil.rmtree(folder, ignore_errors=True)  # it holds the user's rows, and the parent was killed
+        os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _run(job: Job) -> list[Any]:
+    return job.run(_worker["data"], _worker["channel"].put, lambda key: (_worker["folder"] / f"stop-{key}").exists())

@@ -1,0 +1,70 @@
+"""Where tasks run, and which of them train together as one model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+import joblib
+
+from ...data.dataset import Dataset
+from ...data.memory import require_memory, usable_memory
+from ...training.devices import device_for
+from ...training.engines import engine_name
+from ...training.loop import Watcher
+from ..tasks import Training, train_together
+from .jobs import Job
+
+# On the CPU a stack saves PyTorch's overhead for each step, until its batches together pass this many rows.
+STACKED_ROWS, MOST_STACKED = 1024, 16
+FEWEST_STACKS = 8  # fixed, so that the result does not depend on the number of workers
+
+
+def usable_cores() -> int:
+    """Respects affinity and a container's quota."""
+    return int(joblib.cpu_count())
+
+
+@dataclass(frozen=True)
+class Placement:
+    workers: int = 1  # on this machine
+    scheduler: str | None = None  # in their place
+    device: Literal["cpu", "cuda"] = "cpu"
+    stack: int = 1  # the most trainings in one model
+
+    @classmethod
+    def of(cls, data: Dataset, task: Training, count: int, jobs: int | None, scheduler: str | None) -> "Placement":
+        """For `count` trainings like this one, all known at once."""
+        recipe, workers = task.recipe, min(jobs or usable_cores(), max(count, 1))
+        if scheduler:  # its machines are not ours to look at
+            device: Literal["cpu", "cuda"] = "cuda" if recipe.device == "cuda" else "cpu"
+        else:
+            device = device_for(recipe, data.rows.shape, count, workers)
+            if jobs:
+                require_memory(workers * task.memory(data), f"Training on {workers} workers", "Use fewer --jobs.")
+            workers = 1 if device == "cuda" else min(workers, max(int(usable_memory() / task.memory(data)), 1))
+        stack = 1
+        if recipe.architecture == "dense" and device == "cuda":
+            stack = count
+        elif recipe.architecture == "dense" and engine_name(recipe) == "torch":
+            stack = min(count // FEWEST_STACKS, STACKED_ROWS // (recipe.batch_size or len(data.rows)), MOST_STACKED)
+        return cls(workers, scheduler, device, max(stack, 1))
+
+    def jobs(self, tasks: Mapping[int, Any], workers: int) -> list[Job]:
+        groups: dict[Any, dict[int, Any]] = {}
+        for key, task in tasks.items():
+            if isinstance(task, Training):
+                task = replace(task, recipe=replace(task.recipe, device=self.device))
+            stackable = isinstance(task, Training) and self.stack > 1
+            groups.setdefault(task.kin if stackable else key, {})[key] = task
+        found = []
+        for group in groups.values():
+            size = min(self.stack, -(-len(group) // workers)) if self.device == "cuda" else self.stack
+            for keys in (list(group)[at : at + size] for at in range(0, len(group), size)):
+                members = [group[key] for key in keys]
+                found.append(Job(keys, partial(train_together if len(keys) > 1 else _alone, members)))
+        return found
+
+
+def _alone(tasks: list[Any], data: Dataset, watchers: list[Watcher]) -> list[Any]:
+    return [tasks[0](data, watchers[0])]

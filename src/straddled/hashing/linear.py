@@ -1,0 +1,71 @@
+"""Linear encoders of TF-IDF, whose outputs are rotated so that their signs lose least."""
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+from scipy.sparse.linalg import eigsh
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from ..core.activations import Activation
+from ..core.network import Layer, Network
+
+# Chosen on a held-out part of the 20 Newsgroups' training posts.
+NEIGHBOURS, DIMENSIONS, WALK_STEPS, RIDGE = 20, 128, 4, 1.0
+COMPARED_CELLS = 10_000_000
+ROTATIONS = 50
+
+
+def by_neighbours(rows: csr_array, bits: int, rng: np.random.Generator) -> Network:
+    """Learns to tell from a document's words where short walks from it end, in the graph of nearest neighbours.
+
+    Two documents on one subject share few words, but their neighbours' neighbours are much the same.
+    """
+    places = _diffusion_map(_graph(rows), rng)
+    ridge = Ridge(RIDGE, fit_intercept=False, solver="sparse_cg", tol=0.01).fit(rows, places - places.mean(axis=0))
+    return _quantised(rows, np.atleast_2d(ridge.coef_).T, bits, rng, by_direction=True)
+
+
+def by_lsa(rows: csr_array, bits: int, rng: np.random.Generator) -> Network:
+    axes = randomized_svd(rows, min(bits, *rows.shape), random_state=int(rng.integers(2**31)))[2]
+    return _quantised(rows, axes.T, bits, rng, by_direction=False)
+
+
+def _graph(rows: csr_array) -> csr_array:
+    """A link from each document to each of its nearest by cosine, and back."""
+    count = rows.shape[0]
+    wanted, step, across = min(NEIGHBOURS, -(-count // 8)), max(COMPARED_CELLS // count, 1), rows.T.tocsr()
+    nearest, alike = [], []
+    for start in range(0, count, step):
+        cosines = (rows[start : start + step] @ across).toarray()
+        np.fill_diagonal(cosines[:, start:], 0)
+        nearest.append(np.argpartition(cosines, -wanted, axis=1)[:, -wanted:].copy())
+        alike.append(np.take_along_axis(cosines, nearest[-1], axis=1) > 0)
+    ends = np.repeat(np.arange(count), wanted), np.concatenate(nearest).ravel()
+    links = csr_array((np.concatenate(alike).ravel().astype(float), ends), (count, count))
+    return links + links.T
+
+
+def _diffusion_map(links: csr_array, rng: np.random.Generator) -> np.ndarray:
+    """Coifman and Lafon's, with rows of length 1."""
+    links = links + diags_array((links.sum(axis=1) == 0).astype(float))  # a document like no other stays put
+    roots = np.sqrt(links.sum(axis=1))
+    walk = diags_array(1 / roots) @ links @ diags_array(1 / roots)
+    if len(roots) > 4 * DIMENSIONS:
+        speeds, modes = eigsh(walk, DIMENSIONS + 1, which="LA", tol=1e-3, v0=rng.standard_normal(len(roots)))
+    else:
+        speeds, modes = (part[..., -DIMENSIONS - 1 :] for part in np.linalg.eigh(walk.toarray()))
+    modes -= np.outer(roots, roots @ modes) / (roots @ roots)  # where every long walk ends says nothing
+    return normalize(modes * np.maximum(speeds, 0.1) ** WALK_STEPS).astype(np.float32)
+
+
+def _quantised(rows: csr_array, kernel: np.ndarray, bits: int, rng: np.random.Generator, by_direction: bool) -> Network:
+    """Iterative quantisation (Gong and Lazebnik 2011), for any number of bits."""
+    points = rows @ kernel
+    mean = points.mean(axis=0)
+    points = normalize(points - mean) if by_direction else points - mean
+    rotation = rng.standard_normal((points.shape[1], bits), np.float32)
+    for _ in range(ROTATIONS):
+        left, _, right = np.linalg.svd(points.T @ np.sign(points @ rotation), full_matrices=False)
+        rotation = left @ right
+    return Network((Layer.of(kernel @ rotation, -mean @ rotation, Activation("linear")),))

@@ -1,0 +1,95 @@
+"""An index on disk, with no pickle, and the face that it shows to MLflow's pyfunc loader."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from ..core.activations import Activation
+from ..core.errors import StraddledError, check_format
+from ..core.network import Layer, Network
+from .hasher import Hasher
+from .index import Index
+from .words import Vocabulary, has_words
+
+FORMAT = 1
+WITHIN_MLFLOW_MODEL = Path("data", "index.npz")
+SPARSE_PARTS = ("data", "indices", "indptr")
+
+
+def save(index: Index, path: Path) -> None:
+    """One file, which replaces any other only once it is whole."""
+    hasher = index.hasher
+    description = {
+        "format": FORMAT,
+        "words": hasher.vocabulary.words,
+        "reads": hasher.reads,
+        "activations": [layer.activation.name for layer in hasher.encoder.layers],
+        **{key: getattr(index, key) for key in ("ids", "given", "previews")},
+    }
+    arrays = {
+        "description": np.frombuffer(json.dumps(description).encode(), np.uint8),
+        "rarity": hasher.vocabulary.rarity,
+        "codes": index.codes,
+        **hasher.encoder.arrays,
+        **({} if index.counts is None else {part: getattr(index.counts, part) for part in SPARSE_PARTS}),
+    }
+    draft = path.with_suffix(".part.npz")
+    try:
+        np.savez(draft, allow_pickle=False, **arrays)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: Path) -> Index:
+    try:
+        with np.load(path, allow_pickle=False) as arrays:
+            description = json.loads(arrays["description"].tobytes())
+            check_format("index", description["format"], FORMAT)
+            layers = tuple(
+                Layer(arrays[f"kernel_{at}"], arrays[f"bias_{at}"], Activation(name))
+                for at, name in enumerate(description["activations"])
+            )
+            hasher = Hasher(Vocabulary(description["words"], arrays["rarity"]), Network(layers), description["reads"])
+            shape = len(description["ids"]), len(description["words"])
+            counts = csr_array(tuple(arrays[part] for part in SPARSE_PARTS), shape) if "indptr" in arrays else None
+            return Index(
+                hasher, arrays["codes"], description["ids"], description["given"], description["previews"], counts
+            )
+    except StraddledError:
+        raise
+    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        raise StraddledError(
+            f"{path.parents[1]} holds no whole index ({error}). Give the model/ folder that `hash fit` wrote, "
+            "copy it again, or give models:/NAME@champion."
+        ) from error
+
+
+class Served:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+
+    def predict(self, frame: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        """Each text's code in hexadecimal, and its nearest documents. One with no known word has none of these."""
+        index = self.index
+        counts = index.hasher.vocabulary.counts(frame["text"].fillna("").astype(str).tolist())
+        codes = index.hasher.codes(counts)
+        answers: list[tuple] = [
+            (code.tobytes().hex(), [index.ids[at] for at in places], distances.tolist()) if known else ("", [], [])
+            for known, code, distances, places in zip(
+                has_words(counts),
+                codes,
+                *index.hamming.nearest(codes, max((params or {}).get("top", 10), 1)),
+                strict=True,
+            )
+        ]
+        return pd.DataFrame(answers, frame.index, ["code", "ids", "distances"])
+
+
+def _load_pyfunc(path: str) -> Served:
+    return Served(load(Path(path)))

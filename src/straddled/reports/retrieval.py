@@ -1,0 +1,26 @@
+"""The table and the figure of `hash evaluate`."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from .figures import figure
+
+SHOWN = ["method", "bits", "precision_at_10", "precision_at_100", "recall_at_100", "recall_at_1000", "fit_seconds"]
+
+
+def write_retrieval(table: pd.DataFrame, folder: Path) -> str:
+    """Returns the table as text."""
+    table.to_csv(folder / "summary.csv", index=False)
+    with figure(folder / "precision_recall.png", 8, 4.5) as drawing:
+        axes = drawing.subplots()
+        for _, row in table.iterrows():
+            recall, precision = (
+                row[[f"{name}_at_{n}" for n in (1, 10, 100, 1000)]] for name in ("recall", "precision")
+            )
+            axes.semilogx(
+                recall, precision, "o-", label=row.method + ("" if pd.isna(row.bits) else f", {row.bits} bits")
+            )
+        axes.set(xlabel="recall, at 1, 10, 100 and 1,000 documents", ylabel="precision", ylim=(0, 1.02))
+        drawing.legend(loc="outside right center")
+    return table[SHOWN].astype({"bits": object}).fillna("").to_string(index=False, float_format="{:.3f}".format)

@@ -1,0 +1,43 @@
+"""An index as an MLflow pyfunc model."""
+
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import Array, DataType
+
+from ..hashing import storage
+from ..hashing.index import Index
+from .pyfunc import save_bundled
+from .runs import Runs
+
+
+def save_index(index: Index, folder: Path) -> None:
+    outputs = {"code": DataType.string, "ids": Array(DataType.string), "distances": Array(DataType.long)}
+    signature = ModelSignature(
+        Schema([ColSpec("string", "text")]),
+        Schema([ColSpec(kind, name) for name, kind in outputs.items()]),
+        ParamSchema([ParamSpec("top", "long", 10)]),
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        storage.save(index, data := Path(scratch, storage.WITHIN_MLFLOW_MODEL.name))
+        example = pd.DataFrame({"text": ["any words"]})
+        metadata = {"straddled_format": storage.FORMAT, "bits": index.hasher.bits}
+        save_bundled(
+            folder,
+            "hashing.storage",
+            data,
+            ("scipy", "scikit-learn", "faiss-cpu"),
+            signature=signature,
+            input_example=example,
+            metadata=metadata,
+        )
+
+
+def log_index(runs: Runs, index: Index) -> str:
+    """The store gets the codes and the ids, and nothing that a document says."""
+    with tempfile.TemporaryDirectory() as scratch:
+        save_index(index.without_contents, folder := Path(scratch, "model"))
+        return runs.model(runs.parent, "hash", folder)

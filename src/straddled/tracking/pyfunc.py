@@ -1,0 +1,37 @@
+"""MLflow pyfunc models that carry their own code, and so need no install of this package."""
+
+import hashlib
+import tempfile
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import mlflow.pyfunc
+
+
+def save_bundled(folder: Path, loader: str, data: Path, needs: Sequence[str] = (), **options: Any) -> None:
+    """`loader` is one of our modules, which may import its own package and `core`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        code = _bundle(Path(scratch), ["core", loader.partition(".")[0]])
+        mlflow.pyfunc.save_model(
+            str(folder),
+            loader_module=f"{code.name}.{loader}",
+            data_path=str(data),
+            code_paths=[str(code)],
+            pip_requirements=[f"{name}=={version(name)}" for name in ("mlflow-skinny", "numpy", "pandas", *needs)],
+            **options,
+        )
+
+
+def _bundle(scratch: Path, packages: list[str]) -> Path:
+    """A copy of the source. Its name is its digest, so it shadows neither us nor another model's copy."""
+    root = Path(__file__).parents[1]
+    sources = {
+        path.relative_to(root): path.read_bytes() for part in packages for path in sorted(root.glob(f"{part}/*.py"))
+    }
+    copy = scratch / f"straddled_{hashlib.sha256(b''.join(sources.values())).hexdigest()[:12]}"
+    for path, content in {Path("__init__.py"): b"", **sources}.items():
+        (copy / path).parent.mkdir(parents=True, exist_ok=True)
+        (copy / path).write_bytes(content)
+    return copy

@@ -1,0 +1,93 @@
+"""Finding an interrupted comparison in the store, and taking back the runs that it finished."""
+
+import json
+import tempfile
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+from mlflow import MlflowClient
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+
+from ..core.errors import StraddledError
+from ..experiments.compare import Comparison
+from ..experiments.owners import is_alive
+from ..experiments.records import read_result
+from ..experiments.tasks import Training
+from .runs import KIND_TAG, OWNER_TAG, PARENT_TAG, SETTING, STATUS_TAG, Runs, chosen_experiment, search, user
+
+IDENTITY_TAG = "straddled.rows"
+ANYWHERE = ("engine", "device")  # a comparison may go on with other values of these
+DAMAGED = (OSError, EOFError, ValueError, zipfile.BadZipFile, MlflowException)
+
+
+def identity(comparison: Comparison) -> str:
+    data = comparison.data
+    return f"{data.digest}, validation {data.validation and data.validation.digest}, label {data.label_name}"
+
+
+def spool(parent: str, name: str = "") -> Path:
+    """Where a comparison keeps the results that its store could not take."""
+    return Path(f"straddled-unlogged-{parent[:8]}", name)
+
+
+def interrupted(client: MlflowClient, comparison: Comparison) -> str | None:
+    """The user's latest comparison with these settings and rows. Refuses if the one they mean has others."""
+    mine = f'tags.mlflow.user = "{user()}" and tags.{KIND_TAG} = "compare" and tags.{IDENTITY_TAG} != ""'
+    parents = search(client, chosen_experiment(client), mine)
+    unfinished = [run for run in parents if run.info.status != "FINISHED"]
+    found = next((run for run in [*unfinished, *parents] if not _differences(run, comparison)), None)
+    if found and found.info.status == "RUNNING" and is_alive(json.loads(found.data.tags[OWNER_TAG])):
+        raise StraddledError(f"The comparison {found.info.run_id} is still running. Wait for it, or end it first.")
+    if not found and parents and parents[0].info.status != "FINISHED":
+        raise StraddledError(
+            f"Your interrupted comparison differs: {'; '.join(_differences(parents[0], comparison))}. "
+            "Repeat its options, or leave out --resume to start afresh."
+        )
+    return str(found.info.run_id) if found else None
+
+
+def _differences(run: Run, comparison: Comparison) -> list[str]:
+    stored = {key.removeprefix(SETTING): text for key, text in run.data.params.items() if key.startswith(SETTING)}
+    before, now = stored | {"data": run.data.tags[IDENTITY_TAG]}, comparison.settings | {"data": identity(comparison)}
+    return [
+        f"{key} was {before.get(key, 'off')} and is now {now.get(key, 'off')}"
+        for key in now | before
+        if before.get(key) != now.get(key) and key not in ANYWHERE
+    ]
+
+
+def take_back(runs: Runs, comparison: Comparison, names: dict[str, Training]) -> tuple[dict[str, Run], set[Training]]:
+    """Give the comparison its finished results, and delete the runs that were cut short.
+
+    Returns the initialisers' runs by name, and the trainings that the store holds whole.
+    """
+    groups, logged = {}, set()
+    for group in _children(runs, runs.parent):
+        groups[group.info.run_name] = group
+        for seed in _children(runs, group.info.run_id):
+            task = names[seed.info.run_name]
+            if has_ended(seed) and task not in logged:
+                with tempfile.TemporaryDirectory() as folder, suppress(*DAMAGED):
+                    runs.client.download_artifacts(seed.info.run_id, "", folder)
+                    comparison.results[task] = read_result(Path(folder), task, comparison.data)
+                    logged.add(task)
+                    continue
+            runs.discard(seed.info.run_id)
+    for place, task in enumerate(comparison.trainings):
+        if task not in logged:
+            with suppress(*DAMAGED):
+                comparison.results[task] = read_result(spool(runs.parent, str(place)), task, comparison.data)
+    return groups, logged
+
+
+def has_ended(run: Run) -> bool:
+    """Its status is the last thing written. A run is FAILED either for diverging, or with its command."""
+    return run.info.status == "FINISHED" or (
+        run.info.status == "FAILED" and run.data.tags.get(STATUS_TAG) == "diverged"
+    )
+
+
+def _children(runs: Runs, parent: str) -> list[Run]:
+    return search(runs.client, runs.experiment_id, f'tags.{PARENT_TAG} = "{parent}"')

@@ -1,0 +1,140 @@
+"""Comparisons that are killed, lose their store, or run on a cluster, all give the table of an undisturbed one."""
+
+import shlex
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import optuna
+import pandas as pd
+import psutil
+import pytest
+from mlflow import MlflowClient
+
+import straddled
+
+SETTINGS = {"initializers": "straddled,he_normal", "runs": 4, "epochs": 80}
+COMPARE = "compare " + " ".join(f"--{key} {value}" for key, value in SETTINGS.items())
+
+
+@pytest.fixture(scope="module")
+def assert_usual_table():
+    usual = straddled.compare(jobs=1, **SETTINGS).table
+
+    def check(folder):
+        timeless = [name for name in usual if "seconds" not in name]
+        found = pd.read_csv(f"{folder}/summary.csv").astype(usual.dtypes)
+        pd.testing.assert_frame_equal(found[timeless], usual[timeless], rtol=1e-12)
+
+    return check
+
+
+def started(command, client, seeds):
+    """The command's process, once that many of its runs have finished."""
+    process = psutil.Popen(["straddled", *shlex.split(command)], stderr=subprocess.PIPE, text=True)
+    while len(finished_seeds(client)) < seeds:
+        assert process.poll() is None, process.communicate()[1]
+        time.sleep(0.05)
+    return process
+
+
+def finished_seeds(client):
+    runs = client.search_runs(["0"], "tags.straddled.kind = 'seed' and attributes.status = 'FINISHED'")
+    return {run.info.run_id for run in runs}
+
+
+def assert_one_whole_tree(client):
+    runs = client.search_runs(["0"])
+    assert Counter((run.data.tags["straddled.kind"], run.info.status) for run in runs) == {
+        ("compare", "FINISHED"): 1,
+        ("initializer", "FINISHED"): 2,
+        ("seed", "FINISHED"): 8,
+    }
+    for run in [run for run in runs if run.data.tags["straddled.kind"] != "compare"]:
+        key = "val_loss" if run.data.tags["straddled.kind"] == "seed" else "mean_val_loss"
+        assert sorted(point.step for point in client.get_metric_history(run.info.run_id, key)) == list(range(81))
+
+
+def test_a_killed_comparison_resumes(store, cli, assert_usual_table):
+    process = started(f"{COMPARE} --jobs 1", store, 5)
+    process.suspend()
+    assert "still running" in cli(f"{COMPARE} --resume", fails=True)
+    process.kill()
+    process.wait()
+    before = finished_seeds(store)
+    assert "epochs was 80 and is now 9" in cli(f"{COMPARE} --resume --epochs 9", fails=True)
+    assert f"{len(before)} of 8 runs had finished" in cli(f"{COMPARE} --resume --out o")
+    assert before <= finished_seeds(store)
+    assert_usual_table("o")
+    assert_one_whole_tree(store)
+    assert Path("o/matrices_straddled.png").exists() and "champion" in cli("register --name best")
+
+
+def test_training_outlives_its_tracking_server(store, cli, server, monkeypatch, assert_usual_table):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    local = store.tracking_uri
+    with server("mlflow", "server", "--workers", "1", "--backend-store-uri", local) as address:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+        process = started(f"{COMPARE} --jobs 1", store, 1)
+    errors = process.communicate()[1]
+    assert process.returncode == 1 and "--resume" in errors and "Traceback" not in errors
+    assert_usual_table(next(Path().glob("straddled-results-*")))
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", local)
+    assert "8 of 8 runs had finished" in cli(f"{COMPARE} --resume --out o")
+    assert_usual_table("o")
+    assert_one_whole_tree(MlflowClient(local))
+    assert not list(Path().glob("straddled-unlogged-*"))
+
+
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    """A scheduler's address, a client, and two workers, which have no way to the store."""
+    distributed = pytest.importorskip("distributed")
+    (elsewhere := tmp_path / "cluster").mkdir()
+    common = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        "s.json",
+    ]
+
+    def start(*words):
+        environment = psutil.Process().environ() | {"MLFLOW_TRACKING_URI": "none://", "OMP_NUM_THREADS": "1"}
+        command = [sys.executable, "-m", "dask", *words, *common]
+        return psutil.Popen(command, cwd=elsewhere, env=environment, stderr=subprocess.DEVNULL)
+
+    processes = [
+        start("scheduler", "--port", "0"),
+        *(start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)),
+    ]
+    try:
+        with distributed.Client(scheduler_file=str(elsewhere / "s.json"), set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+            yield client.scheduler.address, client, processes[1:]
+    finally:
+        for process in processes:
+            if process.poll() is None:
+                process.kill()
+            process.wait()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_table(store, cli, cluster, assert_usual_table):
+    address, client, workers = cluster
+    process = started(f"{COMPARE} --scheduler {address} --out o", store, 1)
+    assert any(client.processing().values())
+    workers[0].kill()
+    assert process.wait() == 0, process.communicate()[1]
+    assert_usual_table("o")
+    assert_one_whole_tree(store)
+    [held] = client.run(lambda dask_worker: list(dask_worker.plugins)).values()
+    assert not any("straddled" in name for name in held)
+
+    cli(f"explore --scheduler {address} --trials 8 --seeds 1 --runs 1 --epochs 120 --study s")
+    states = {trial.state.name for trial in optuna.load_study(study_name="s", storage="sqlite:///optuna.db").trials}
+    assert "COMPLETE" in states and states <= {"COMPLETE", "PRUNED"}

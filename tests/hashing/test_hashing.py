@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import straddled
+from straddled import StraddledError
+from straddled.data.documents import read_documents
+from straddled.hashing.evaluation import evaluate
+from straddled.hashing.hamming import Hamming
+from straddled.hashing.settings import Hashing
+
+
+@given(st.integers(8, 128), st.sampled_from([1, 50, 20_000]), st.integers(0, 3))
+def test_searches_return_what_brute_force_does(bits, count, radius):
+    rng = np.random.default_rng(0)
+    flags = rng.random((count, bits)) < 3 / bits
+    codes = np.packbits(flags, axis=1, bitorder="little")
+    distances = (flags != flags[0]).sum(axis=1)
+    order, search = np.argsort(distances, kind="stable"), Hamming(codes, bits)
+    [found], [places] = search.nearest(codes[:1], 20)
+    assert places.tolist() == order[:20].tolist() and found.tolist() == distances[order[:20]].tolist()
+    assert search.within(codes[0], radius)[1].tolist() == order[distances[order] <= radius].tolist()
+
+
+def test_a_small_ball_is_looked_up_and_not_scanned():
+    search = Hamming(np.random.default_rng(0).integers(256, size=(20_000, 2), dtype=np.uint8), 16)
+    assert len(search.within(search.codes[0], 2)[1]) > 20
+    assert "_table" in vars(search) and "_list" not in vars(search)
+
+
+@pytest.mark.parametrize(("method", "count"), [("default", 12), ("default", 700), ("lsa_itq", 200), ("rbm", 200)])
+def test_texts_on_one_subject_get_near_codes(posts, method, count):
+    table, queries = posts(count), posts(20, seed=1)
+    index = straddled.build_index(table.text, table.label + table.index.astype(str), bits=20, method=method, epochs=8)
+    hits = [index.search(text, top=3).id.str.startswith(label).mean() for text, label in queries.to_numpy()]
+    assert np.mean(hits) > 0.85
+    assert index.codes.shape == (count, 3) and not (index.codes[:, 2] >> 4).any()
+
+
+def test_added_documents_are_found_and_nothing_else_changes(posts):
+    index, more = straddled.build_index(posts(60).text, bits=16), ["", *posts(5, seed=1).text]
+    larger = index.add(more)
+    assert larger.ids[60:] == ["62", "63", "64", "65", "66"] and np.array_equal(larger.codes[:60], index.codes)
+    best = larger.search(more[3], rerank=True).iloc[0]
+    assert (best.id, best.distance, round(best.similarity, 4)) == ("64", 0, 1)
+    with pytest.raises(StraddledError, match="these repeat: 7"):
+        larger.add(["oar"], ["7"])
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["oar", "sail", "the", "mast", "?", "hull"]), max_size=3).map(" ".join), max_size=6
+    )
+)
+def test_any_few_documents_are_indexed_or_refused_in_words(texts):
+    try:
+        index = straddled.build_index(texts, bits=8)
+    except StraddledError as error:
+        assert "words" in str(error)
+    else:
+        assert index.search(texts[int(index.ids[0]) - 1]).distance[0] == 0
+
+
+@pytest.mark.parametrize(("bits", "level"), [(32, 0.57), (128, 0.58)])
+def test_precision_on_the_newsgroups(shared, bits, level):
+    path = shared / "data" / "newsgroups.parquet"
+    documents, training = read_documents(path, label="label"), pd.read_parquet(path).split == "train"
+    parts = (documents.take(np.flatnonzero(mask)) for mask in (training, ~training))
+    assert next(evaluate(*parts, [Hashing(bits)]))["precision_at_100"] >= level

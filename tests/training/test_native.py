@@ -1,0 +1,64 @@
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from straddled.data.dataset import Dataset
+from straddled.data.splits import split
+from straddled.initializers.registry import resolve
+from straddled.training.engines.native import NativeEngine
+from straddled.training.engines.native.products import PANEL, product
+from straddled.training.engines.native.vectors import LANES
+from straddled.training.loop import fit
+from straddled.training.recipe import Recipe
+
+SIZES = st.integers(1, 40) | st.integers(120, 300)
+
+
+@given(SIZES, SIZES, SIZES, st.booleans(), st.booleans(), st.booleans())
+def test_products_of_any_shape_are_numpys(height, depth, width, turn_a, turn_b, add):
+    rng = np.random.default_rng(0)
+
+    def matrix(rows, columns, turned):
+        return matrix(columns, rows, False).T if turned else rng.random((rows, columns + LANES), "f")[:, :columns]
+
+    a, b, room = (
+        matrix(height, depth, turn_a),
+        matrix(depth, width, turn_b),
+        rng.random((height + 1, width + 2 * LANES), "f"),
+    )
+    before = room.copy()
+    product(a, b, room[:height, :width], add, np.zeros(PANEL, "f"))
+    np.testing.assert_allclose(room[:height, :width], a @ b + add * before[:height, :width], rtol=1e-5)
+    assert np.array_equal(room[height:], before[height:]) and np.array_equal(room[:, -LANES:], before[:, -LANES:])
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "layers", "batch_size"),
+    [("straddled", 10, (64, 33, 64), 7), ("he_normal", 17, (47, 16, 3, 80), 200), ("he_normal", 300, (500, 400), 600)],
+)
+def test_leaving_out_dead_units_changes_nothing(name, columns, layers, batch_size):
+    rows = split(Dataset.of(1 + np.random.default_rng(0).random((900, columns))), "none", 0)
+    recipe = Recipe(resolve(name), layers, "relu", "linear", "none", "mse", "momentum", 0.002, batch_size, 6)
+    native, plain = (fit(replace(recipe, engine=engine), rows) for engine in ("native", "torch"))
+    np.testing.assert_allclose(native.history.val_loss, plain.history.val_loss, rtol=1e-3)
+    for key, array in native.network.arrays.items():
+        np.testing.assert_allclose(array, plain.network.arrays[key], atol=2e-4)
+    engine = NativeEngine(native.network, recipe, rows.scaler.fill)
+    engine.epoch(rows.train, np.arange(len(rows.train)), batch_size, 1e-9)
+    assert engine.work.live.sum() < engine.work.widths.sum()
+
+
+def test_a_processor_with_narrower_vectors_gives_the_same_curve(tmp_path):
+    code = (
+        "import numpy as np; from straddled import Autoencoder; rows = np.random.default_rng(0).random((300, 21));"
+        "print(Autoencoder('he_normal', epochs=3, output='sigmoid').fit(rows).history_.val_loss.iloc[-1])"
+    )
+    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    here, there = (float(subprocess.check_output([sys.executable, "-c", code], env=env)) for env in (None, generic))
+    assert there == pytest.approx(here, rel=1e-4)
