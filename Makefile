@@ -4,7 +4,7 @@ export PATH := $(BIN):$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 INSTALL := $(BIN)/pip install --quiet --constraint .venv/tested.txt --editable
 
-.PHONY: compare test ui bench leaderboard
+.PHONY: compare test ui bench bench-gpu leaderboard
 
 compare: .venv/core
 	$(BIN)/mlflow run . -e compare --env-manager local
@@ -21,6 +21,10 @@ ui: .venv/core
 
 bench: .venv/bench
 	$(BIN)/python benchmarks/sweep.py
+	$(BIN)/python benchmarks/overhead.py
+
+bench-gpu: .venv/bench
+	$(BIN)/python benchmarks/gpu.py
 
 leaderboard: .venv/core
 	$(BIN)/python benchmarks/leaderboard.py

@@ -1,64 +1,139 @@
-"""The training loops that people write, for the paper's network and loss.
+"""The training loops that people write, for the paper's loss. Each yields after an epoch and its validation.
 
-Usage: python peers.py torch|keras DATA.npy BATCH EPOCHS
-Prints the seconds of each epoch, validation included, as JSON.
+As a script, `python peers.py NAME` serves sweep.py: it reads a shape's index and an optimiser, warms up, says so,
+waits for a line, and prints the median seconds of an epoch.
 """
 
-import json
 import sys
 import time
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
+from shapes import RATES, SHAPES
+
+WARM_UP, FEWEST_EPOCHS, SECONDS = 2, 3, 1.5
 
 
-def torch_model(columns):
+def torch_model(widths):
     from torch import nn
 
-    pairs = pairwise([columns, 64, 33, 64, columns])
-    return nn.Sequential(
-        *[part for pair in pairs for part in (nn.Linear(*pair), nn.ReLU(inplace=True))][:-1], nn.Sigmoid()
-    )
+    parts = [part for pair in pairwise(widths) for part in (nn.Linear(*pair), nn.ReLU(inplace=True))]
+    return nn.Sequential(*parts[:-1], nn.Sigmoid())
 
 
 def torch_loss(model, rows):
     return (model(rows) - rows).norm(dim=1).mean() / rows.shape[1] ** 0.5
 
 
-def torch_epochs(train, validation, batch, epochs):
+def torch_epochs(train, validation, shape, optimizer, compiled=False, device="cpu"):
     import torch
 
-    train, validation, model = torch.tensor(train), torch.tensor(validation), torch_model(train.shape[1])
-    optimizer = torch.optim.SGD(model.parameters(), 0.1)
-    ends = [time.perf_counter()]
-    for _ in range(epochs):
-        for rows in (train[torch.randperm(len(train))] if batch < len(train) else train).split(batch):
+    train, validation = (torch.tensor(part, device=device) for part in (train, validation))
+    model = torch_model(shape.widths).to(device)
+    kind = torch.optim.Adam if optimizer == "adam" else torch.optim.SGD
+    optimizer, loss = kind(model.parameters(), RATES[optimizer], fused=True), torch_loss
+    if compiled:
+        torch.compiler.reset()
+        loss = torch.compile(loss, dynamic=False)
+    while True:
+        shuffled = train[torch.randperm(len(train), device=device)] if shape.batch < len(train) else train
+        for rows in shuffled.split(shape.batch):
             optimizer.zero_grad()
-            torch_loss(model, rows).backward()
+            loss(model, rows).backward()
             optimizer.step()
         with torch.no_grad():
-            torch_loss(model, validation).item()
-        ends.append(time.perf_counter())
-    return np.diff(ends).tolist()
+            yield loss(model, validation).item()
 
 
-def keras_epochs(train, validation, batch, epochs):
+def keras_parts(shape, optimizer):
     import keras
     from keras import layers, ops
 
-    hidden = [layers.Dense(width, "relu") for width in (64, 33, 64)]
-    model = keras.Sequential([keras.Input(train.shape[1:]), *hidden, layers.Dense(train.shape[1], "sigmoid")])
-    model.compile(keras.optimizers.SGD(0.1), lambda rows, outputs: ops.sqrt(ops.mean((outputs - rows) ** 2, axis=1)))
-    ends = [time.perf_counter()]
-    clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
-    held = {"validation_data": (validation, validation), "validation_batch_size": len(validation)}
-    model.fit(train, train, batch, epochs, verbose=0, callbacks=[clock], shuffle=batch < len(train), **held)
-    return np.diff(ends).tolist()
+    hidden = [layers.Dense(width, "relu") for width in shape.layers]
+    model = keras.Sequential([keras.Input((shape.columns,)), *hidden, layers.Dense(shape.columns, "sigmoid")])
+    optimizer = (keras.optimizers.Adam if optimizer == "adam" else keras.optimizers.SGD)(RATES[optimizer])
+    return model, optimizer, lambda rows, outputs: ops.sqrt(ops.mean((outputs - rows) ** 2, axis=1))
 
+
+def keras_seconds(train, validation, shape, optimizer):
+    """`fit` has a cost for each call, so its epochs are timed from within one."""
+    import keras
+
+    model, *rest = keras_parts(shape, optimizer)
+    model.compile(*rest)
+    clock = Clock()
+
+    def tick(*_):
+        model.stop_training = clock.tick()
+
+    held = {"validation_data": (validation, validation), "validation_batch_size": len(validation)}
+    ticks = [keras.callbacks.LambdaCallback(on_epoch_end=tick)]
+    model.fit(train, train, shape.batch, 10**6, verbose=0, callbacks=ticks, shuffle=shape.batch < len(train), **held)
+    return clock.median
+
+
+def xla_epochs(train, validation, shape, optimizer):
+    """The whole epoch is one compiled program."""
+    import tensorflow as tf
+
+    model, optimizer, loss = keras_parts(shape, optimizer)
+    optimizer.build(model.trainable_variables)
+
+    @tf.function(jit_compile=True)
+    def epoch(train, validation, batches):
+        def step(rows):
+            with tf.GradientTape() as tape:
+                value = tf.reduce_mean(loss(rows, model(rows)))
+            optimizer.apply(tape.gradient(value, model.trainable_variables), model.trainable_variables)
+
+        if len(batches) == 1:
+            step(train)
+        else:
+            for chosen in batches:
+                step(tf.gather(train, chosen))
+        return tf.reduce_mean(loss(validation, model(validation)))
+
+    train, validation, rng = tf.constant(train), tf.constant(validation), np.random.default_rng(0)
+    while True:
+        yield float(epoch(train, validation, tf.constant(rng.permutation(len(train)).reshape(-1, shape.batch))))
+
+
+class Clock:
+    def __init__(self):
+        self.warm, self.ends = 0, []
+
+    def tick(self):
+        """After each epoch. Returns whether enough have been timed."""
+        self.warm += 1
+        if self.warm == WARM_UP:
+            print("ready", flush=True)
+            input()
+        if self.warm >= WARM_UP:
+            self.ends.append(time.perf_counter())
+        return len(self.ends) > FEWEST_EPOCHS and self.ends[-1] - self.ends[0] > SECONDS
+
+    @property
+    def median(self):
+        return float(np.median(np.diff(self.ends)))
+
+
+def seconds_of(loop, *arguments):
+    clock = Clock()
+    for _ in loop(*arguments):
+        if clock.tick():
+            return clock.median
+
+
+PEERS = {
+    "PyTorch": partial(seconds_of, torch_epochs),
+    "torch.compile": partial(seconds_of, partial(torch_epochs, compiled=True)),
+    "Keras": keras_seconds,
+    "XLA": partial(seconds_of, xla_epochs),
+}
 
 if __name__ == "__main__":
-    peer, path, *numbers = sys.argv[1:]
-    batch, epochs = map(int, numbers)
-    rows = np.load(path)
-    loop = {"torch": torch_epochs, "keras": keras_epochs}[peer]
-    print(json.dumps(loop(*np.split(rows, [len(rows) * 4 // 5]), batch, epochs)))
+    for line in sys.stdin:
+        place, optimizer = line.split()
+        shape = SHAPES[int(place)]
+        print(PEERS[sys.argv[1]](*np.split(shape.data(), [shape.rows]), shape, optimizer), flush=True)

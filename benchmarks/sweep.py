@@ -1,65 +1,105 @@
-"""A sweep through `straddled compare` beside plain PyTorch and Keras, on the same cores.
+"""Our training beside PyTorch, torch.compile, Keras, XLA and a large matrix product, in one run on the same cores.
 
-Ours is the whole process: start-up, baselines, MLflow, figures and models. A peer is only its epochs, with no
-start-up and no logging: its mean over a shorter stretch, after warming up, times the sweep's epochs.
-Each peer runs as one process on all cores, as people write it, and as one single-threaded process for each core.
+For a sweep each peer gets one single-threaded process a core, and for one model a process with all the cores.
+A peer's time is its epochs alone, after compiling and warming up.
 """
 
-import json
 import os
 import subprocess
 import sys
-import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measure import run
+from peers import PEERS
+from shapes import RATES, SHAPES
 from tables import markdown
+from threadpoolctl import threadpool_limits
 
-from straddled.data.named import synthetic
-from straddled.experiments.executor import THREAD_SETTINGS, usable_cores
+import straddled
+from straddled.experiments.executor.local import THREAD_SETTINGS
+from straddled.experiments.executor.placement import usable_cores
 
-# Training rows, columns, batch size, epochs, and runs of each of the paper's eight initialisers.
-SHAPES = [(4000, 100, 4000, 1000, 4), (4000, 100, 32, 500, 1), (14080, 784, 256, 60, 1), (4000, 2400, 4000, 60, 1)]
-WARM_UP = 2
+SWEEP_SECONDS = 30  # about, for each of our sweeps
+CORES = usable_cores()
 
 
-def peer_seconds(peer, path, batch, epochs, processes):
-    """For one epoch, with all cores at work."""
-    limits = dict.fromkeys([*THREAD_SETTINGS, "TF_NUM_INTEROP_THREADS"], "1") if processes > 1 else {}
-    command = [sys.executable, Path(__file__).with_name("peers.py"), peer, path, str(batch), str(epochs + WARM_UP)]
-    started = [
-        subprocess.Popen(command, env=os.environ | limits, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        for _ in range(processes)
-    ]
-    return np.mean([json.loads(process.communicate()[0])[WARM_UP:] for process in started]) / processes
+def limit():
+    """FLOP/s of NumPy's float32 product of two 2,048 x 2,048 matrices, on every core at once."""
+    square = np.random.default_rng(0).random((2048, 2048), np.float32)
+
+    def rate(_):
+        out, ends = np.empty_like(square), [time.perf_counter()]
+        for _ in range(7):
+            np.matmul(square, square, out=out)
+            ends.append(time.perf_counter())
+        return 2 * 2048**3 / np.median(np.diff(ends))
+
+    with threadpool_limits(1), ThreadPoolExecutor(CORES) as pool:
+        return sum(pool.map(rate, range(CORES)))
+
+
+def servers(peer, count):
+    threads = dict.fromkeys([*THREAD_SETTINGS, "TF_NUM_INTEROP_THREADS"], "1") if count > 1 else {}
+    environment = os.environ | threads | {"TF_CPP_MIN_LOG_LEVEL": "3"}
+    command = [sys.executable, Path(__file__).with_name("peers.py"), peer]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    return [subprocess.Popen(command, env=environment, **pipes) for _ in range(count)]
+
+
+def peer_seconds(processes, place, optimizer):
+    """For one epoch, with the processes at work together."""
+    for line in (f"{place} {optimizer}", "go"):
+        for process in processes:
+            print(line, file=process.stdin, flush=True)
+        answers = [process.stdout.readline() for process in processes]
+    return np.mean(list(map(float, answers))) / len(processes)
+
+
+def ours(shape, optimizer, initializers, runs, epochs):
+    """Seconds for one epoch, of the epochs alone and of the whole call, whose workers also start and take baselines."""
+    rows, began = shape.data(), time.perf_counter()
+    options = {"layers": shape.layers, "batch_size": shape.batch, "learning_rate": RATES[optimizer], "device": "cpu"}
+    summary = straddled.compare(
+        rows, initializers=initializers, runs=runs, epochs=epochs, preset="paper", optimizer=optimizer, **options
+    )
+    whole = time.perf_counter() - began
+    each = np.concatenate([np.diff(result.history.seconds) for entry in summary.entries for result in entry.results])
+    return each.mean() / min(CORES, runs * len(summary.entries)), whole / len(each)
 
 
 def main():
-    table, cores = [], usable_cores()
-    with tempfile.TemporaryDirectory() as folder:
-        compare = [sys.executable, "-m", "straddled", "compare", "--preset", "paper", "--initializers", "paper"]
-        run([*compare, "--runs", 1, "--epochs", 1], folder)  # creates the store and compiles the engine
-        for rows, columns, batch, epochs, runs in SHAPES:
-            values = synthetic().rows if columns == 100 else np.random.default_rng(0).random((rows * 5 // 4, columns))
-            np.save(path := Path(folder, "rows.npy"), np.float32((values - values.min(0)) / np.ptp(values, axis=0)))
-            options = ["--data", path, "--batch-size", batch, "--epochs", epochs, "--runs", runs]
-            seconds, megabytes = run([*compare, *options], folder)
-            row = {
-                "shape": f"{rows:,} x {columns:,}, batch {batch:,}",
-                "sweep": f"{8 * runs} x {epochs:,} epochs",
-                "straddled": f"{seconds:.0f} s, {megabytes:,.0f} MB",
-            }
-            for peer, title, share in (("torch", "PyTorch", 0.25), ("keras", "Keras", 0.03)):
-                for processes, form in ((1, ""), (cores, ", a process a core")):
-                    stretch = max(round(share * epochs), 6)
-                    theirs = peer_seconds(peer, path, batch, stretch, processes) * 8 * runs * epochs
-                    row[title + form] = f"{theirs:.0f} s ({theirs / seconds:.1f}x)"
-            table.append(row)
-            print(row, file=sys.stderr, flush=True)
-        print(markdown(pd.DataFrame(table)))
-        print(f"\n--help: {run([*compare[:3], '--help'], folder)[0]:.2f} s; {cores} cores")
+    many, single = ({peer: servers(peer, count) for peer in PEERS} for count in (CORES, 1))
+    ours(SHAPES[0], "sgd", "straddled", 1, 1)  # compiles the engine
+    sweeps, models, limits = [], [], []
+    for place, shape in enumerate(SHAPES):
+        for optimizer in RATES:
+            job, runs = {"job": f"{shape}, {optimizer}"}, -(-CORES // 8)
+            theirs, alone = (
+                {peer: peer_seconds(form[peer], place, optimizer) for peer in PEERS} for form in (many, single)
+            )
+            one, _ = ours(shape, optimizer, "glorot_uniform", 1, max(round(1e11 / shape.flops), 4))
+            limits.append(limit())
+            epochs, whole = ours(shape, optimizer, "paper", runs, round(SWEEP_SECONDS * CORES / one / 8 / runs))
+            sweeps.append(
+                job
+                | {name: f"{1e3 * seconds:.3g}" for name, seconds in {"straddled": epochs, **theirs}.items()}
+                | {"lead": f"{min(theirs.values()) / epochs:.2f}x ({min(theirs.values()) / whole:.2f}x)"}
+                | {"of the limit": f"{shape.flops / epochs / limits[-1]:.0%} ({shape.flops / whole / limits[-1]:.0%})"}
+            )
+            models.append(
+                job
+                | {name: f"{1e3 * seconds:.3g}" for name, seconds in {"straddled": one, **alone}.items()}
+                | {"lead": f"{min(alone.values()) / one:.2f}x"}
+            )
+            print(sweeps[-1], models[-1], file=sys.stderr, flush=True)
+    for process in (process for form in (many, single) for processes in form.values() for process in processes):
+        process.communicate()
+    print(f"A sweep, in milliseconds an epoch; in brackets, for our whole call:\n\n{markdown(pd.DataFrame(sweeps))}\n")
+    print(f"One model:\n\n{markdown(pd.DataFrame(models))}\n")
+    print(f"The limit on {CORES} cores: {min(limits) / 1e9:.0f} to {max(limits) / 1e9:.0f} GFLOP/s")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The command line. Each command imports its libraries when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -55,5 +57,8 @@ class Commands(click.Group):
 def main(folder: Path | None) -> None:
     """Start, compare and ship autoencoders."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Imports and MLflow's rows are millions of objects, which the collector would walk often, and again on leaving.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if folder:
         os.chdir(folder)

@@ -30,7 +30,7 @@ def figure(
     with matplotlib.rc_context(STYLE):
         drawing = Figure((width, height), dpi=110, layout=layout)
         yield drawing
-        drawing.savefig(path)
+        drawing.savefig(path, pil_kwargs={"compress_level": 3})
 
 
 class _PlainLog(LogFormatter):
