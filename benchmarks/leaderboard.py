@@ -18,7 +18,7 @@ from straddled.initializers.registry import PAPER
 from straddled.reports.figures import figure, logarithmic
 
 ROOT = Path(__file__).parents[1]
-RIVALS = ["idinit", "zero_hadamard", "lsuv", "looks_linear", "sample_associated"]
+RIVALS = ["idinit", "zero_hadamard", "lsuv", "looks_linear", "sample_associated", "rbm"]
 NAMES = ["pca", "straddled_full", *PAPER, *RIVALS]
 PAGE = """# Leaderboard
 

@@ -33,7 +33,7 @@ def objective(trial):
     rows, losses = torch.tensor(split(DATA, "minmax", 0).train), []
     for seed in range(SEEDS):
         train, validation = rows[torch.randperm(len(rows))].tensor_split([len(rows) * 4 // 5])
-        straddled.initialize(model := torch_model(rows.shape[1]), start, seed)
+        straddled.initialize(model := torch_model([rows.shape[1], 64, 33, 64, rows.shape[1]]), start, seed)
         optimizer = torch.optim.SGD(model.parameters(), 0.1)
         for _ in range(EPOCHS):
             optimizer.zero_grad()

@@ -32,6 +32,8 @@ class Commands(click.Group):
             raise click.UsageError(error.format_message()) from error  # without the usage block
         except MemoryError as error:
             raise click.ClickException("Out of memory. Use fewer rows, narrower --layers or fewer --jobs.") from error
+        except ModuleNotFoundError as error:  # Keras's backend, or a database's driver
+            raise click.ClickException(f"This needs the package {error.name}. Install it with pip.") from error
         except BrokenPipeError:
             raise
         except OSError as error:

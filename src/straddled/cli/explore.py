@@ -26,7 +26,12 @@ from .output import out_option, progress_bar, results_folder, with_progress
 @click.option("--seeds", type=int, default=3, help="Runs that a trial averages. Default: 3.")
 @click.option("--runs", type=click.IntRange(1), default=5, help="Runs in the winner's final test. Default: 5.")
 @click.option("--study", metavar="NAME", help="Resumed if it exists. Default: a name made from the settings.")
-@click.option("--storage", metavar="URL", help="Any Optuna URL. Default: optuna.db beside the MLflow store.")
+@click.option(
+    "--storage",
+    metavar="URL",
+    envvar="STRADDLED_STORAGE",
+    help="Any Optuna URL. Default: STRADDLED_STORAGE, or optuna.db beside the MLflow store.",
+)
 @field_options(Recipe, without=("patience",))
 @worker_options
 @out_option

@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable
 from importlib.util import find_spec
 
+EXTRAS = {"torch": ("torch", "torch"), "keras": ("keras", "keras tensorflow"), "dask": ("distributed", "distributed")}
+
 
 class StraddledError(ValueError):
     """Bad input. The message gives the rule, the value received and the remedy."""
@@ -34,7 +36,8 @@ def check_format(kind: str, stamp: int, latest: int) -> None:
         )
 
 
-def require_extra(extra: str, package: str | None = None) -> None:
+def require_extra(extra: str) -> None:
     """Refuse, with what to install, when the package of an optional extra is absent."""
-    if find_spec(package or extra) is None:
-        raise StraddledError(f'This needs {extra}. In the checkout, run: pip install ".[{extra}]"')
+    module, packages = EXTRAS[extra]
+    if find_spec(module) is None:
+        raise StraddledError(f"This needs the {extra} extra. To install it, run: pip install {packages}")

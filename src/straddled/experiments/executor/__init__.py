@@ -94,7 +94,7 @@ class Executor:
     def _workers(self, closing: ExitStack) -> Workers:
         if not self.placement.scheduler:
             return LocalWorkers(self.data, self.placement.workers, closing)
-        require_extra("dask", "distributed")
+        require_extra("dask")
         from .cluster import ClusterWorkers
 
         return ClusterWorkers(self.data, self.placement.scheduler, closing)

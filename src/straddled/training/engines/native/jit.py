@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,10 @@ _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file_
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
     # Numba's cache notices changes to a function's own file only. The name ties it to its callees' too.
     function.__qualname__ += f"_{_SOURCES:x}"
-    return njit(function, cache=True, nogil=True, error_model="numpy", **options)
+    dispatcher = njit(function, nogil=True, error_model="numpy", **options)
+    with suppress(RuntimeError):  # with neither the package's folder nor the user's cache to write in, it compiles anew
+        dispatcher.enable_caching()
+    return dispatcher
 
 
 def inlined(function: Callable[..., Any]) -> Any:
