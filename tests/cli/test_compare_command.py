@@ -73,8 +73,8 @@ def test_a_diverged_initializer_is_marked_and_never_best_or_registered(store, cl
 
 def test_images_get_reconstructions_and_users_text_stays_text(store, cli):
     np.save(name := "<b>$x^$.npy", np.random.default_rng(0).random((40, 4, 5)))
-    cli("compare --initializers pca --runs 1 --epochs 1 --learning-rate 0.01,0.001 --out o --data", name)
-    assert Path("o/images.png").exists()
+    cli("compare --initializers pca,rbm --runs 1 --epochs 1 --learning-rate 0.01,0.001 --out o --data", name)
+    assert Path("o/images.png").exists() and Path("o/samples_rbm.png").exists()
     assert "<b>" not in Path("o/report.html").read_text()
 
 

@@ -105,3 +105,12 @@ def test_bad_studies_are_refused_before_any_run(store, cli, options, space, mess
     Path("s.toml").write_text(space)
     assert message in cli(f"{QUICK} {options}", fails=True)
     assert not store.search_runs(["0"])
+
+
+def test_regularizers_are_searched_and_a_space_that_cannot_train_is_refused_first(store, cli, sensors):
+    sensors(100).to_csv("t.csv")
+    command = "explore --data t.csv --space regularizers --epochs 2 --trials 4 --seeds 1 --runs 1 --jobs 1"
+    assert "--engine torch" in cli(f"{command} --engine native", fails=True) and not store.search_runs(["0"])
+    cli(f"{command} --tied --out o")
+    trials = pd.read_csv("o/trials.csv")
+    assert trials["training.noise"].max() > 0 and trials.final_loss.nunique() > 2

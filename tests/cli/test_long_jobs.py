@@ -64,12 +64,21 @@ def test_a_killed_comparison_resumes(store, cli, assert_usual_table):
     process.kill()
     process.wait()
     before = finished_seeds(store)
+    store.update_run(min(before), name="renamed in the UI")
     assert "epochs was 80 and is now 9" in cli(f"{COMPARE} --resume --epochs 9", fails=True)
     assert f"{len(before)} of 8 runs had finished" in cli(f"{COMPARE} --resume --out o")
     assert before <= finished_seeds(store)
     assert_usual_table("o")
     assert_one_whole_tree(store)
     assert Path("o/matrices_straddled.png").exists() and "champion" in cli("register --name best")
+
+
+def test_results_for_other_labels_are_not_taken_up(store, cli, sensors):
+    table = sensors(60)
+    for sign, count in ((1, 0), (1, 1), (-1, 0)):
+        table.assign(kind=sign * table.flow > 0.3).to_csv("t.csv")
+        options = "--data t.csv --label kind --initializers pca --runs 1 --epochs 1"
+        assert f"{count} of 1 runs had finished" in cli(f"compare {options} --resume")
 
 
 def test_training_outlives_its_tracking_server(store, cli, server, monkeypatch, assert_usual_table):

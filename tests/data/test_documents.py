@@ -39,9 +39,10 @@ def test_a_folder_gives_paths_and_subfolders_and_skips_what_is_not_text(tmp_path
     [
         ("id,body\n1,oar\n", "Choose from: id, body.*--text"),
         ("id,text\n1,oar, sail\n", "Row 1 .* 3 cells"),
-        ('id,text\n1,"oar\n2,sail\n', "quotation marks"),
-        ('id\ttext\n1\t"oar\n2\tsail\n', "quotation marks"),
+        ('id,text\n1,"oar\n2,sail\n', "quotation mark"),
+        ('id\ttext\n1\t"oar\n2\tsail\n', "quotation mark"),
         ("id,text\n", "no rows"),
+        ("kind,body\ntext,oar\nimage,sail\n", "Choose from: kind, body"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_cause(tmp_path, content, message):

@@ -85,6 +85,22 @@ def test_the_poisson_layer_learns_topics_from_sparse_counts():
     assert np.abs(shares - topics).sum() < 0.3 * np.abs(topics.mean(axis=0) - topics).sum()
 
 
+def test_tying_keeps_the_start_as_it_is():
+    rng = np.random.default_rng(0)
+    names = ["relu"] * 3 + ["linear"]
+    architecture = Architecture((12, 9, 3, 9, 12), tuple(map(Activation, names)), tied=True)
+    network = Rbm().build(architecture, rows := 5 * np.tile(patterns(500, rng), 2), rng)
+    assert np.array_equal(network.tied(rows), network(rows))
+
+
+def test_gibbs_samples_look_like_the_rows():
+    rng = np.random.default_rng(0)
+    rows = np.tile(patterns(2000, rng), 2)
+    network = Rbm().build(Architecture((12, 8, 12), (Activation("sigmoid"),) * 2), rows, rng)
+    samples = Rbm().dreams(network, rng.random((200, 12)).round(), rng)["step 100"]
+    assert np.corrcoef(samples[:, 0], samples[:, 6])[0, 1] > 0.5 and samples[:, 2].mean() > 0.7 > samples[:, 5].mean()
+
+
 @pytest.mark.parametrize("hidden", [(12, 4, 12), (12, 4, 9)])
 @pytest.mark.parametrize(
     ("activation", "size"), [("sigmoid", 1), ("tanh", 1), ("relu", 1), ("relu", 1e4), ("linear", 1e-3)]

@@ -92,7 +92,8 @@ def test_a_gpu_gets_each_shape_of_network_as_one_job(sensors):
 
 def test_auto_wants_a_gpu_for_large_dense_jobs_only():
     mnist = Recipe(resolve("straddled"), batch_size=256)
-    assert gpu_is_faster(mnist, 70_000, 784, runs=80, cores=16)
-    assert not gpu_is_faster(replace(mnist, engine="native"), 70_000, 784, runs=80, cores=16)
-    assert not gpu_is_faster(replace(mnist, epochs=20), 5000, 12, runs=80, cores=16)
-    assert device_for(mnist, (70_000, 784), 80, 16) == ("cuda" if torch.cuda.is_available() else "cpu")
+    assert gpu_is_faster(mnist, 70_000, 784, runs=80, cores=16, together=80)
+    assert not gpu_is_faster(replace(mnist, engine="native"), 70_000, 784, runs=80, cores=16, together=80)
+    assert not gpu_is_faster(replace(mnist, epochs=20), 5000, 12, runs=80, cores=16, together=80)
+    assert not gpu_is_faster(mnist, 70_000, 784, runs=80, cores=16, together=1)
+    assert device_for(mnist, (70_000, 784), 80, 16, 80) == ("cuda" if torch.cuda.is_available() else "cpu")

@@ -55,17 +55,14 @@ def fit(data: Path, text: str, ids: str, name: str | None, out: Path | None, **t
     from ..data.tables.reading import Reading
     from ..hashing.fitting import build_index
     from ..tracking import registry
-    from ..tracking.hashing import log_index, save_index
+    from ..tracking.hashing import log_index, log_setup, save_index
     from ..tracking.runs import tracked
 
     if name is not None:
         registry.check_name(name)
     options, documents = given(Hashing, texts), _read(data, text, ids=ids)
     with results_folder(out, [data]) as folder, tracked("hash", f"hash {documents.name}") as runs:
-        runs.settings(runs.parent, as_texts(Hashing(**options)))
-        runs.input(
-            runs.parent, "training", documents.name, documents.digest, str(data.absolute()), len(documents.texts)
-        )
+        log_setup(runs, as_texts(Hashing(**options)), documents, data)
         save_index(index := build_index(documents.texts, documents.ids, **options), folder / "model")
         click.echo(_indexed(len(index.ids), documents))
         runs.figures(runs.parent, {"documents": len(index.ids), "words": len(index.hasher.vocabulary.words)})
@@ -139,6 +136,7 @@ def evaluate(
 
     from ..hashing.evaluation import evaluate
     from ..reports.retrieval import write_retrieval
+    from ..tracking.hashing import log_setup
     from ..tracking.runs import tracked
 
     base = Hashing(**given(Hashing, texts))
@@ -148,10 +146,7 @@ def evaluate(
     documents, queries = _read(data, text, label=label), _read(validation, text, label=label) if validation else None
     sources = [data, validation or data]
     with results_folder(out, sources) as folder, tracked("retrieval", f"hash evaluate {documents.name}") as runs:
-        runs.settings(runs.parent, as_texts(base) | {"bits": bits, "label": label})
-        runs.input(
-            runs.parent, "training", documents.name, documents.digest, str(data.absolute()), len(documents.texts)
-        )
+        log_setup(runs, as_texts(base) | {"bits": bits, "label": label}, documents, data)
         table = pd.DataFrame(evaluate(documents, queries, methods)).astype({"bits": "Int64"})
         click.echo(write_retrieval(table, folder))
         for row in table.to_dict("records"):

@@ -22,7 +22,8 @@ def field_options(cls: type, *, without: tuple[str, ...] = ()) -> Decorator:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         for found in sorted(options_of(cls).values(), key=lambda found: found.name in rare)[::-1]:
             if found.name not in without:
-                command = click.option(flag(found.name), metavar=_metavar(found), help=found.help)(command)
+                bare: Any = {"is_flag": False, "flag_value": "true"} if found.kind is bool else {}
+                command = click.option(flag(found.name), metavar=_metavar(found), help=found.help, **bare)(command)
         return command
 
     return decorate

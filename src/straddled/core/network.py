@@ -22,6 +22,7 @@ def blocks(rows: int, columns: int) -> Iterator[slice]:
 class Architecture:
     widths: tuple[int, ...]  # inputs, each hidden layer, outputs
     activations: tuple[Activation, ...]  # one for each layer, so one fewer than the widths
+    tied: bool = False  # whether the second half's kernels will be the first's, transposed
 
     @property
     def shapes(self) -> list[KernelShape]:

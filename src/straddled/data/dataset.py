@@ -85,6 +85,11 @@ class Dataset:
     def digest(self) -> str:
         return hashlib.sha256(np.ascontiguousarray(self.rows).data).hexdigest()[:16]
 
+    @property
+    def labels_digest(self) -> str:
+        labels = [part.labels.tobytes() for part in (self, self.validation) if part and part.labels is not None]
+        return hashlib.sha256(b"".join(labels)).hexdigest()[:16]
+
 
 def numbered(count: int) -> tuple[str, ...]:
     """The names of columns that have none."""

@@ -2,12 +2,12 @@
 
 import csv
 import hashlib
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-import pandas as pd
 import pyarrow.parquet
 from python_calamine import CalamineWorkbook
 
@@ -68,20 +68,28 @@ def _check_size(path: Path, size: int) -> None:
 
 def _folder(folder: Path) -> Documents:
     found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    names = [name for name in found if not any(part.startswith(".") for part in name.parts)]
+    models = {name.parent for name in found if name.name == "MLmodel"}  # --out may lie inside the folder
+    names = [
+        name for name in found if models.isdisjoint(name.parents) and not any(p.startswith(".") for p in name.parts)
+    ]
     _check_size(folder, sum((folder / name).stat().st_size for name in names))
     contents = {name: (folder / name).read_text(encoding_of(folder / name), "replace") for name in names}
     texts = {name: text for name, text in contents.items() if "\0" not in text and not text.startswith("%PDF")}
     if not texts:
         raise StraddledError(f"{folder} holds no plain text files. Save each document as one.")
-    others = [name for name in names if name not in texts]
+    others = [_shown(str(name)) for name in names if name not in texts]
     return Documents(
         folder.resolve().name,
         list(texts.values()),
-        [name.as_posix() for name in texts],
-        [name.parts[0] if name.parent.name else "" for name in texts],
+        [_shown(name.as_posix()) for name in texts],
+        [_shown(name.parts[0]) if name.parent.name else "" for name in texts],
         (f"Skipped, as they are not plain text: {listing(others)}.",) if others else (),
     )
+
+
+def _shown(text: str) -> str:
+    """File names and JSON can hold what is not Unicode, and so cannot be written out."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _columns(path: Path, wanted: list[str]) -> list[list[str]]:
@@ -91,13 +99,14 @@ def _columns(path: Path, wanted: list[str]) -> list[list[str]]:
         table = pyarrow.parquet.read_table(path, columns=list(dict.fromkeys(names)))
         return [list(map(as_text, table[name].to_pylist())) for name in names]
     if suffix in (".jsonl", ".ndjson", ".json"):
-        frame = pd.read_json(
-            path, lines=suffix != ".json", dtype=False, convert_dates=False, encoding=encoding_of(path)
+        content = path.read_text(encoding_of(path))
+        records = (
+            json.loads(content) if suffix == ".json" else [json.loads(x) for x in content.split("\n") if x.strip()]
         )
-        frame = frame.rename(columns=str).astype(object)
-        return [
-            list(map(as_text, frame[name].where(frame[name].notna(), None))) for name in _named(wanted, list(frame))
-        ]
+        if not (isinstance(records, list) and all(isinstance(record, dict) for record in records)):
+            raise StraddledError(f"{path.name} must hold an object for each document, in a list or one on each line.")
+        names = _named(wanted, list({key: None for record in records for key in record}))
+        return [[_shown(as_text(record.get(name))) for record in records] for name in names]
     if suffix in WORKBOOKS:
         book = CalamineWorkbook.from_path(path)
         sheets = [
@@ -113,7 +122,8 @@ def _columns(path: Path, wanted: list[str]) -> list[list[str]]:
             return _under_header(path, wanted, reader := csv.reader(file, delimiter=separator, strict=True))
         except csv.Error as error:
             raise StraddledError(
-                f"Line {reader.line_num:,} cannot be read ({error}). Check its quotation marks."
+                f"Line {reader.line_num:,} cannot be read ({error}). "
+                "Quote any text with a quotation mark, and double the mark."
             ) from error
 
 
@@ -124,16 +134,17 @@ def _header_width(name: str, rows: Sequence[Row]) -> tuple[bool, int]:
 
 
 def _under_header(path: Path, wanted: list[str], rows: Iterator[Row]) -> list[list[str]]:
-    """The header is the first row that names the text's column. Above it may stand a title."""
-    above = []
-    for header in islice(rows, HEAD_ROWS):
-        if find_column(wanted[0], header):
+    """The header is the first row that names the text's column. Above it may stand a title, which is narrower."""
+    header, widest = [], 0
+    for row in islice(rows, HEAD_ROWS):
+        filled = sum(map(bool, row))
+        if find_column(wanted[0], row) and (filled > widest or widest == 1):
+            header = row
             break
-        above.append(header)
-    else:
-        header = next(filter(any, above), [])
+        header, widest = (row, filled) if filled > widest else (header, widest)
     places, columns = list(map(header.index, _named(wanted, header))), [list[str]() for _ in wanted]
-    for number, row in enumerate((row for row in rows if any(map(str.strip, row))), 1):
+    # An empty row is only spacing, unless it is a lone column's empty cell.
+    for number, row in enumerate((row for row in rows if any(map(str.strip, row)) or len(row) == len(header) == 1), 1):
         if any(row[len(header) :]):
             raise StraddledError(
                 f"Row {number:,} of {path.name} has {len(row)} cells where the header has {len(header)}. "

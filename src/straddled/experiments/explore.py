@@ -13,6 +13,7 @@ from ..core.options import Option
 from ..data.dataset import Dataset
 from ..data.splits import set_aside
 from ..initializers.registry import describe, resolve
+from ..training.engines import engine_name
 from ..training.recipe import Recipe
 from .compare import TARGET_LOSS, Comparison
 from .objectives import OBJECTIVES, objectives_named
@@ -25,7 +26,7 @@ from .tasks import Training
 # An earlier rung would favour starts that only learn the column means quickly.
 REDUCTION = 3
 NO_PART_OF_A_STUDY = ("initializer", "engine", "device", "patience")
-VALUES, PAPERS, TARGET = "values", "papers", "target_loss"  # attributes in storage
+VALUES, PAPERS, TARGET, LABELS = "values", "papers", "target_loss", "labels"  # attributes in storage
 
 
 @dataclass
@@ -67,6 +68,9 @@ class Exploration:
         if unfit and space != "initializers":
             raise next(iter(unfit.values()))
         searched = searched.without(set(unfit))
+        for key, values in searched.training_extremes.items():
+            for value in values:
+                engine_name(apply(base, {"initializer": "straddled", key: value}))
         identity = {
             "data": f"{data.digest} with {data.validation and data.validation.digest}",
             "label": str(data.label_name),
@@ -99,7 +103,12 @@ class Exploration:
     def open(self, url: str) -> optuna.Study:
         pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=[*self.rungs, 1][0], reduction_factor=REDUCTION)
         directions = [OBJECTIVES[name].direction for name in self.objectives]
-        return open_study(self.name, url, self.identity, directions, pruner, self.base.seed)
+        study = open_study(self.name, url, self.identity, directions, pruner, self.base.seed)
+        if Training(self.base).classifies or "separability" in self.objectives:
+            if study.user_attrs.get(LABELS, digest := self.data.labels_digest) != digest:
+                raise StraddledError(f"The study {self.name!r} had other labels. Choose another --study.")
+            study.set_user_attr(LABELS, digest)
+        return study
 
     def winner(self, study: optuna.Study) -> Recipe:
         """The best trial by the first objective."""

@@ -50,9 +50,10 @@ class Search:
     ) -> Iterator[tuple[FrozenTrial, Attempt]]:
         """Yields each trial as it ends."""
         data = replace(self.plan.data, validation=None)
-        placement = Placement.of(data, Training(self.plan.base), trials * self.plan.seeds, jobs, scheduler)
-        stack = min(placement.stack, GPU_BATCH) if placement.device == "cuda" else 1
-        with Executor(data, replace(placement, stack=stack)) as self.executor:
+        # Trials can train as one model only if they differ in no more than the start and the learning rate.
+        together = 1 if self.plan.space.training_extremes.keys() - {"training.learning_rate"} else GPU_BATCH
+        placement = Placement.of(data, Training(self.plan.base), trials * self.plan.seeds, jobs, scheduler, together)
+        with Executor(data, placement) as self.executor:
             try:
                 trials -= self._fill(trials)
                 for event in self.executor.events():

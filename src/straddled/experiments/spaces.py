@@ -1,7 +1,7 @@
 """What a study searches: ranges of initialisers' options, and of the learning rate, the widths and the variants."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -67,6 +67,12 @@ class Space:
         values = {key: defaults[key] for key in self.ranges if key in defaults}
         inside = all(_holds(self.ranges[key], value) for key, value in values.items())
         return {"initializer": name, **values} if inside else None
+
+    @property
+    def training_extremes(self) -> dict[str, Sequence[Any]]:
+        """For each setting of the training that it searches, the choices or the range's ends."""
+        ranges: dict[str, Any] = {key: found for key, found in self.ranges.items() if _owner(key) == TRAINING}
+        return {key: getattr(found, "choices", None) or (found.low, found.high) for key, found in ranges.items()}
 
     def without(self, unfit: set[str]) -> "Space":
         ranges = {key: found for key, found in self.ranges.items() if _owner(key) not in unfit}

@@ -15,6 +15,7 @@ from ..data.memory import require_memory
 from ..data.splits import Split, partition, split
 from ..initializers.registry import describe
 from ..training.blueprint import Blueprint, Snapshot
+from ..training.devices import run_bytes
 from ..training.engines import engine_name
 from ..training.loop import Result, Watcher, fit
 from ..training.recipe import Recipe
@@ -54,14 +55,11 @@ class Training:
         ), self.tuning
 
     def memory(self, data: Dataset) -> float:
-        """Roughly, in bytes: the scaled rows, the weights with their copies and moments, and PyTorch's batch."""
+        """Roughly, in bytes, with the scaled rows."""
         if self.recipe.architecture != "dense":
             return 4.0 * data.rows.size
-        architecture, rows = self.recipe.dense(len(data.columns)), len(data.rows)
-        batch = min(self.recipe.batch_size or rows, rows) if engine_name(self.recipe) != "native" else 512
-        return 4.0 * (
-            data.rows.size + 9 * architecture.weights + 3 * max(batch, min(rows, 4096)) * sum(architecture.widths)
-        )
+        held = 512 if engine_name(self.recipe) == "native" else None  # it takes any batch in blocks
+        return 4.0 * data.rows.size + run_bytes(self.recipe, len(data.rows), len(data.columns), held)
 
     def check(self, data: Dataset) -> None:
         """Refuse now whatever would fail later."""

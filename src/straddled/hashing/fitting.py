@@ -10,7 +10,7 @@ from ..core.errors import StraddledError, require_extra
 from ..core.options import option_named
 from ..core.seeds import sample, stream
 from .hasher import Hasher, shortened
-from .index import Index
+from .index import Index, listed
 from .linear import by_lsa, by_neighbours
 from .settings import Hashing
 from .words import Vocabulary, has_words
@@ -42,6 +42,6 @@ def build_index(texts: Sequence[str], ids: Sequence[str] | None = None, **option
     """Fit a hasher to the texts, and index them. The options are those of `straddled hash fit`, such as `bits=32`."""
     for name in options:
         option_named(Hashing, name)
-    texts = [text if isinstance(text, str) else "" for text in texts]  # pandas has NaN for a blank
+    texts = listed(texts)
     hasher, counts = fit_hasher(texts, Hashing(**options))
     return Index.empty(hasher).add(texts, ids, counts)

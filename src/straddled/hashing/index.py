@@ -1,7 +1,7 @@
 """A hasher with the documents that it searches."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -37,6 +37,7 @@ class Index:
 
     def add(self, texts: Sequence[str], ids: Sequence[str] | None = None, counts: csr_array | None = None) -> "Index":
         """A new index with these too, without any training. With no ids they are numbered on, from 1 in a new index."""
+        texts = listed(texts)
         names = list(map(str, range(self.given + 1, self.given + len(texts) + 1) if ids is None else ids))
         if len(names) != len(texts):
             raise StraddledError(f"There are {len(texts):,} texts and {len(names):,} ids. Give one id for each.")
@@ -85,3 +86,9 @@ class Index:
         if self.previews is not None:
             found["preview"] = pd.array([self.previews[at] for at in found.index], "str")
         return found.reset_index(drop=True)
+
+
+def listed(documents: Iterable[object]) -> list[str]:
+    if isinstance(documents, str):
+        raise StraddledError("Expected a list of texts, got one text. Put it in a list.")
+    return [text if isinstance(text, str) else "" for text in documents]  # pandas has NaN for a blank

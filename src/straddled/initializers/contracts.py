@@ -36,6 +36,13 @@ class TrainedScheme(Protocol):
     def build_by_training(self, architecture: Architecture, train: Trainer, rng: np.random.Generator) -> Network: ...
 
 
+@runtime_checkable
+class Generative(Protocol):
+    """A scheme whose untrained network is also a generative model. For images, its samples are logged."""
+
+    def dreams(self, network: Network, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]: ...
+
+
 Start = Initializer | Scheme | TrainedScheme
 
 

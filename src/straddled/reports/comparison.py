@@ -10,10 +10,14 @@ import numpy as np
 
 from ..analysis.baselines import pca_network
 from ..core.losses import imputed
+from ..core.network import Network
 from ..core.seeds import sample
 from ..data.dataset import Dataset
+from ..data.splits import Split
 from ..experiments.summary import Entry, Summary
 from ..experiments.tasks import Training
+from ..initializers.contracts import Generative
+from ..training.loop import Result
 from . import figures
 from .scores import latent_space
 from .tables import as_latex, findings, legend, readable
@@ -38,6 +42,18 @@ def write_tables(summary: Summary, folder: Path) -> None:
     (folder / "summary.tex").write_text(as_latex(summary), encoding="utf-8")
 
 
+def _some_images(split: Split) -> np.ndarray:
+    return imputed(split.validation[:: -(-len(split.validation) // SHOWN_IMAGES)], split.scaler.fill)
+
+
+def write_samples(result: Result, name: str, split: Split, data: Dataset, folder: Path) -> None:
+    start, images = result.recipe.initializer, _some_images(split)
+    if not (data.image_shape and isinstance(start, Generative) and isinstance(result.initial, Network)):
+        return
+    if dreams := start.dreams(result.initial, images, np.random.default_rng(0)):
+        figures.reconstructions({"from": images, **dreams}, data.image_shape, folder / f"samples_{file_name(name)}.png")
+
+
 def _write_outputs(summary: Summary, data: Dataset, folder: Path) -> None:
     """What the first run of each initialiser makes of its validation rows."""
     task = Training.of(summary.entries[0].results[0])
@@ -48,7 +64,9 @@ def _write_outputs(summary: Summary, data: Dataset, folder: Path) -> None:
     rows = imputed(split.validation[shown], split.scaler.fill)
     firsts = {entry.name: entry.results[0] for entry in summary.entries if not entry.diverged}
     if data.image_shape:
-        images = rows[:: -(-len(rows) // SHOWN_IMAGES)]
+        images = _some_images(split)
+        for name, result in firsts.items():
+            write_samples(result, name, split, data, folder)
         outputs = {name: result.network(images) for name, result in firsts.items()}
         figures.reconstructions({"original": images, **outputs}, data.image_shape, folder / "images.png")
     if "separability" in summary.table and summary.best and split.labels is not None:

@@ -11,8 +11,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from optuna.trial import TrialState
 
-from ..core.options import flag
+from ..core.options import as_texts, flag
 from ..experiments.explore import VALUES
+from ..initializers.registry import describe
 from ..training.recipe import Recipe
 from .figures import figure, logarithmic
 
@@ -22,7 +23,8 @@ FEWEST_FOR_IMPORTANCE = 3
 
 def as_options(winner: Recipe, base: Recipe) -> str:
     """The winner as options of any command."""
-    changed = {key: text for key, text in winner.texts.items() if key == "initializer" or text != base.texts.get(key)}
+    changed = {"initializer": describe(winner.initializer)}
+    changed |= {key: text for key, text in as_texts(winner).items() if text != as_texts(base)[key]}
     return shlex.join(part for key, text in changed.items() for part in (flag(key), text))
 
 

@@ -8,7 +8,7 @@ from ..data.splits import Split
 from ..experiments.summary import Summary
 from ..models.model import Model
 from . import figures, scores
-from .comparison import write_tables
+from .comparison import write_samples, write_tables
 from .tables import in_words
 
 
@@ -21,6 +21,7 @@ def write_training(
         write_tables(summary, folder)
         return {}, [in_words(summary, explained=False)]
     result, name = summary.entries[0].results[0], summary.entries[0].name
+    write_samples(result, name, split, data, folder)
     widths = "-".join(map(str, model.network.architecture.widths))
     mean, pca = summary.baselines.values()
     measures = {"threshold": model.threshold(), "kept_epoch": result.kept_epoch}

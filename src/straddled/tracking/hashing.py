@@ -8,6 +8,7 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import Array, DataType
 
+from ..data.documents import Documents
 from ..hashing import storage
 from ..hashing.index import Index
 from .pyfunc import save_bundled
@@ -34,6 +35,11 @@ def save_index(index: Index, folder: Path) -> None:
             input_example=example,
             metadata=metadata,
         )
+
+
+def log_setup(runs: Runs, settings: dict[str, str], documents: Documents, source: Path) -> None:
+    runs.settings(runs.parent, settings)
+    runs.input(runs.parent, "training", documents.name, documents.digest, str(source.absolute()), len(documents.texts))
 
 
 def log_index(runs: Runs, index: Index) -> str:

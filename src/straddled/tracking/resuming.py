@@ -8,23 +8,22 @@ from pathlib import Path
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
-from mlflow.exceptions import MlflowException
 
 from ..core.errors import StraddledError
 from ..experiments.compare import Comparison
-from ..experiments.owners import is_alive
+from ..experiments.owners import is_alive, this_process
 from ..experiments.records import read_result
 from ..experiments.tasks import Training
-from .runs import KIND_TAG, OWNER_TAG, PARENT_TAG, SETTING, STATUS_TAG, Runs, chosen_experiment, search, user
+from .runs import KIND_TAG, NAME_TAG, OWNER_TAG, PARENT_TAG, SETTING, STATUS_TAG, Runs, chosen_experiment, search, user
 
 IDENTITY_TAG = "straddled.rows"
 ANYWHERE = ("engine", "device")  # a comparison may go on with other values of these
-DAMAGED = (OSError, EOFError, ValueError, zipfile.BadZipFile, MlflowException)
+DAMAGED = (OSError, EOFError, ValueError, zipfile.BadZipFile)
 
 
 def identity(comparison: Comparison) -> str:
     data = comparison.data
-    return f"{data.digest}, validation {data.validation and data.validation.digest}, label {data.label_name}"
+    return f"{data.digest}, validation {data.validation and data.validation.digest}, labels {data.labels_digest}"
 
 
 def spool(parent: str, name: str = "") -> Path:
@@ -38,7 +37,8 @@ def interrupted(client: MlflowClient, comparison: Comparison) -> str | None:
     parents = search(client, chosen_experiment(client), mine)
     unfinished = [run for run in parents if run.info.status != "FINISHED"]
     found = next((run for run in [*unfinished, *parents] if not _differences(run, comparison)), None)
-    if found and found.info.status == "RUNNING" and is_alive(json.loads(found.data.tags[OWNER_TAG])):
+    owner = json.loads(found.data.tags[OWNER_TAG]) if found and found.info.status == "RUNNING" else None
+    if found and owner != this_process() and is_alive(owner):
         raise StraddledError(f"The comparison {found.info.run_id} is still running. Wait for it, or end it first.")
     if not found and parents and parents[0].info.status != "FINISHED":
         raise StraddledError(
@@ -65,15 +65,16 @@ def take_back(runs: Runs, comparison: Comparison, names: dict[str, Training]) ->
     """
     groups, logged = {}, set()
     for group in _children(runs, runs.parent):
-        groups[group.info.run_name] = group
+        groups[group.data.tags[NAME_TAG]] = group
         for seed in _children(runs, group.info.run_id):
-            task = names[seed.info.run_name]
+            task = names[seed.data.tags[NAME_TAG]]
             if has_ended(seed) and task not in logged:
-                with tempfile.TemporaryDirectory() as folder, suppress(*DAMAGED):
-                    runs.client.download_artifacts(seed.info.run_id, "", folder)
-                    comparison.results[task] = read_result(Path(folder), task, comparison.data)
-                    logged.add(task)
-                    continue
+                with tempfile.TemporaryDirectory() as folder:
+                    runs.client.download_artifacts(seed.info.run_id, "", folder)  # a failure here is the store's
+                    with suppress(*DAMAGED):
+                        comparison.results[task] = read_result(Path(folder), task, comparison.data)
+                        logged.add(task)
+                        continue
             runs.discard(seed.info.run_id)
     for place, task in enumerate(comparison.trainings):
         if task not in logged:
@@ -90,4 +91,4 @@ def has_ended(run: Run) -> bool:
 
 
 def _children(runs: Runs, parent: str) -> list[Run]:
-    return search(runs.client, runs.experiment_id, f'tags.{PARENT_TAG} = "{parent}"')
+    return search(runs.client, runs.experiment_id, f'tags.{PARENT_TAG} = "{parent}" and tags.{NAME_TAG} != ""')

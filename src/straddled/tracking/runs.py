@@ -25,6 +25,7 @@ from .store import FAILURES, how_to_browse, open_store, store_errors
 FORMAT = "1"  # of our runs: their tags, metric names and artifacts
 FORMAT_TAG, KIND_TAG, STATUS_TAG = "straddled.format", "straddled.kind", "straddled.status"
 PARENT_TAG, OWNER_TAG = "mlflow.parentRunId", "straddled.owner"
+NAME_TAG = "straddled.name"  # which stays when a run is renamed in the UI
 MODEL_TAG = "straddled.model"  # the id of the logged model that `register` takes from the run
 SETTING = "setting."  # before our parameters, because the launcher has logged the bare names in its own spelling
 EXPERIMENT_KIND = "mlflow.experimentKind"
@@ -61,7 +62,7 @@ class Runs:
         return how_to_browse(self.experiment_id, self.parent)
 
     def start(self, parent: str | None, kind: str, name: str) -> str:
-        tags = _stamps(kind) | ({PARENT_TAG: parent} if parent else {})
+        tags = _stamps(kind) | {NAME_TAG: name} | ({PARENT_TAG: parent} if parent else {})
         self.open.append(self.client.create_run(self.experiment_id, tags=tags, run_name=name).info.run_id)
         return self.open[-1]
 

@@ -1,11 +1,17 @@
-"""Where `--device auto` trains."""
+"""Where `--device auto` trains, and what holds while a run does."""
 
 import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Literal
 
-from ..core.errors import StraddledError
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ..core.errors import StraddledError, require_extra
 from .recipe import Recipe
 
 # The speeds by which the time on each is estimated. Those of the GPU are cautious guesses, not measurements.
@@ -14,24 +20,51 @@ GPU_START, GPU_STEP = 10.0, 0.0005  # seconds
 TORCH_STEP = 0.0004  # on the CPU, where a regulariser rules out the native engine
 
 
-def device_for(recipe: Recipe, shape: tuple[int, ...], runs: int = 1, cores: int = 1) -> Literal["cpu", "cuda"]:
-    if recipe.device == "cuda" and not import_module("torch").cuda.is_available():
-        raise StraddledError("--device cuda needs a GPU that PyTorch can use, and it sees none. Use --device cpu.")
+_GPU = threading.RLock()  # a Dask worker may have several threads
+
+
+@contextmanager
+def running_on(device: str) -> Iterator[None]:
+    """On one thread, so that the result does not depend on the number of cores; and alone on a GPU."""
+    full = (import_module("torch").OutOfMemoryError,) if device == "cuda" else ()
+    with _GPU if device == "cuda" else nullcontext(), threadpool_limits(1), np.errstate(all="ignore"):
+        try:
+            yield
+        except full as error:
+            raise StraddledError("The GPU is out of memory. Use a smaller --batch-size, or --device cpu.") from error
+
+
+def device_for(
+    recipe: Recipe, shape: tuple[int, ...], runs: int = 1, cores: int = 1, together: int = 1
+) -> Literal["cpu", "cuda"]:
+    """`together` is how many of the runs could train as one model."""
+    if recipe.device == "cuda":
+        require_extra("torch")
+        if not import_module("torch").cuda.is_available():
+            raise StraddledError("--device cuda needs a GPU that PyTorch can use, and it sees none. Use --device cpu.")
     if recipe.device != "auto":
         return recipe.device
-    return "cuda" if gpu_is_faster(recipe, shape[0], shape[1], runs, cores) and _has_gpu() else "cpu"
+    faster = gpu_is_faster(recipe, shape[0], shape[1], runs, cores, together)
+    return "cuda" if faster and _gpu_memory() > 2 * (5 * shape[0] * shape[1] + run_bytes(recipe, *shape)) else "cpu"
 
 
-def gpu_is_faster(recipe: Recipe, rows: int, columns: int, runs: int, cores: int) -> bool:
+def gpu_is_faster(recipe: Recipe, rows: int, columns: int, runs: int, cores: int, together: int) -> bool:
     if recipe.architecture != "dense" or recipe.engine not in ("auto", "torch"):
         return False
     epochs = min(recipe.epochs, 4 * (recipe.patience or recipe.epochs))
     flops = 6 * recipe.dense(columns).weights * rows * epochs
     steps = epochs * -(-rows // (recipe.batch_size or rows))
     one_core = flops / CORE_FLOPS + steps * TORCH_STEP * bool(recipe.regularizers or recipe.engine == "torch")
-    return GPU_START + steps * GPU_STEP + runs * flops / GPU_FLOPS < one_core * -(-runs // cores)
+    return GPU_START + steps * GPU_STEP * -(-runs // together) + runs * flops / GPU_FLOPS < one_core * -(-runs // cores)
 
 
-def _has_gpu() -> bool:
-    # The driver's own program is looked for first, as importing PyTorch takes seconds.
-    return bool(shutil.which("nvidia-smi") and find_spec("torch") and import_module("torch").cuda.is_available())
+def run_bytes(recipe: Recipe, rows: int, columns: int, held: int | None = None) -> int:
+    """Roughly: weights with their copies and moments, the layers' values for the rows `held` at once, the order."""
+    architecture, held = recipe.dense(columns), held or min(recipe.batch_size or rows, rows)
+    return 4 * (9 * architecture.weights + 8 * held * sum(architecture.widths) + 4 * rows)
+
+
+def _gpu_memory() -> int:
+    """The free bytes, or 0. The driver's own program is looked for first, as importing PyTorch takes seconds."""
+    found = shutil.which("nvidia-smi") and find_spec("torch") and import_module("torch").cuda.is_available()
+    return int(import_module("torch").cuda.mem_get_info()[0]) if found else 0

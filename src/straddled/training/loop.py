@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.rec import recarray  # a worker can send the class by name only once this module is loaded
-from threadpoolctl import threadpool_limits
 
 from ..adapters.slots import framework_of
 from ..analysis.baselines import mean_baseline
@@ -18,6 +17,7 @@ from ..core.network import Network
 from ..core.seeds import sample, stream
 from ..data.splits import Split
 from .blueprint import Blueprint, Snapshot
+from .devices import running_on
 from .engines import engine_maker, run_epoch
 from .recipe import Recipe
 from .starting import shown_rows, start_model, start_network
@@ -77,8 +77,7 @@ def fit(
     """Train the recipe's dense autoencoder, or else the blueprint's model."""
     model = blueprint.make(run) if blueprint else None
     make_engine = engine_maker(recipe, framework_of(model) if blueprint else None)
-    # One thread, so that the result does not depend on the core count. The engine's libraries are loaded by now.
-    with threadpool_limits(1), np.errstate(all="ignore"):
+    with running_on(recipe.known_device):  # the engine's libraries are loaded by now, and so get its limit
         began, fill = time.perf_counter(), split.scaler.fill
         if blueprint:
             examples = blueprint.inputs(shown_rows(recipe, split.train, fill, run))

@@ -74,6 +74,11 @@ class Recipe(Variants):
         return self.output == "sigmoid" and self.architecture in ("dense", "conv")
 
     @property
+    def known_device(self) -> Literal["cpu", "cuda"]:
+        """The CPU for auto, which only `device_for` turns into a GPU."""
+        return "cuda" if self.device == "cuda" else "cpu"
+
+    @property
     def reconstruction_loss(self) -> LossName:
         return cast(LossName, self.loss)
 
@@ -81,7 +86,7 @@ class Recipe(Variants):
         widths, names = (columns, *self.layers, columns), [*[self.activation] * len(self.layers), self.output]
         code = self.code_activation or ("sigmoid" if self.code_noise else self.activation)
         names[Architecture(widths, ()).encoder_depth - 1] = code
-        built = Architecture(widths, tuple(map(Activation, names)))
+        built = Architecture(widths, tuple(map(Activation, names)), self.tied)
         if built.weights > MAX_WEIGHTS:
             raise StraddledError(
                 f"A network may have {MAX_WEIGHTS:,} weights, and this has {built.weights:,}. Use narrower --layers."

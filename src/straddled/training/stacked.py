@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
 from ..core.losses import mean_loss
 from ..data.splits import Split
+from .devices import run_bytes, running_on
 from .engines import batches
 from .engines.torch.stack import Resident, Stack
 from .loop import Course, Result, Watcher
@@ -34,22 +34,22 @@ def fit_together(
 ) -> list[Result]:
     """In as few stacks as fit in `memory` bytes. Each run counts an equal share of its stack's seconds."""
     recipe, results = members[0].recipe, dict[int, Result]()
-    memory = memory or (GPU_SHARE * torch.cuda.mem_get_info()[0] if recipe.device == "cuda" else CPU_BYTES)
     waiting = sorted(range(len(members)), key=lambda at: members[at].run)  # so that a stack needs few splits
-    with threadpool_limits(1), np.errstate(all="ignore"):
+    with running_on(recipe.known_device):
+        torch.cuda.empty_cache()  # or what an earlier call left would not count as free
+        memory = memory or (GPU_SHARE * torch.cuda.mem_get_info()[0] if recipe.device == "cuda" else CPU_BYTES)
         while waiting:
             splits, taken, room = dict[int, Split](), list[int](), memory
             for at in waiting:
                 known = splits.get(run := members[at].run)
                 split = known or split_of(run)
-                room -= _member_bytes(recipe, split) + (0 if known else _split_bytes(split))
+                room -= run_bytes(recipe, *split.train.shape) + (0 if known else _split_bytes(split))
                 if taken and room < 0:
                     break
                 splits[run] = split
                 taken.append(at)
             results |= zip(taken, _fit_stack([members[at] for at in taken], splits), strict=True)
             waiting = waiting[len(taken) :]
-    torch.cuda.empty_cache()  # or the next call would find less that is free
     return [results[at] for at in range(len(members))]
 
 
@@ -58,21 +58,13 @@ def _split_bytes(split: Split) -> int:
     return 5 * sum(part.size for part in (split.train, split.validation, split.tuning) if part is not None)
 
 
-def _member_bytes(recipe: Recipe, split: Split) -> int:
-    """Weights, moments and temporaries; each layer's values and gradients, for two sizes of batch; and the order."""
-    rows, architecture = len(split.train), recipe.dense(split.train.shape[1])
-    return 4 * (
-        10 * architecture.weights + 10 * min(recipe.batch_size or rows, rows) * sum(architecture.widths) + 4 * rows
-    )
-
-
 def _fit_stack(members: list[Member], splits: dict[int, Split]) -> list[Result]:
     courses = []
     for recipe, run, watch in members:
         began = time.perf_counter()
         initial = start_network(recipe, splits[run].train, splits[run].scaler.fill, run)
         courses.append(Course(recipe, splits[run], run, watch, initial, time.perf_counter() - began))
-    stack = Stack([course.initial for course in courses], recipe)
+    stack = Stack([course.initial for course in courses], recipe := members[0].recipe)
     owners, fills = [list(splits).index(run) for _, run, _ in members], [split.scaler.fill for split in splits.values()]
     train, validation, tuning = (
         None if parts[0] is None else Resident(parts, fills, owners, stack.device)
@@ -92,7 +84,6 @@ def _fit_stack(members: list[Member], splits: dict[int, Split]) -> list[Result]:
         began, epoch = time.perf_counter(), epoch + 1
         orders, sizes = zip(*(batches(recipe, train.count, rng) for rng in shuffles), strict=True)
         losses = stack.epoch(train, np.array(orders), sizes[0], [course.recipe.rate_in(epoch) for course in courses])
-    stack.replays.clear()  # they refer back to the stack, and would keep its memory from the next one
     loss = recipe.reconstruction_loss
     return [
         course.result(partial(mean_loss, loss, course.network, fill=course.split.scaler.fill)) for course in courses

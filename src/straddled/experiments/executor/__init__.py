@@ -97,7 +97,7 @@ class Executor:
         require_extra("dask")
         from .cluster import ClusterWorkers
 
-        return ClusterWorkers(self.data, self.placement.scheduler, closing)
+        return ClusterWorkers(self.data, self.placement.scheduler, self.placement.device == "cuda", closing)
 
     def _interrupt(self, *signal_and_frame: object) -> None:
         if self.interrupted:

@@ -1,14 +1,17 @@
 """The workers of a Dask cluster. They get the data once, and never talk to the store."""
 
+import logging
 import uuid
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
 from distributed import Client, Event, Future, KilledWorker, WorkerPlugin, get_worker
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
 
 from ...core.errors import StraddledError
 from ...data.dataset import Dataset
@@ -26,8 +29,9 @@ class Holder(WorkerPlugin):
 
 
 class ClusterWorkers:
-    def __init__(self, data: Dataset, address: str, closing: ExitStack) -> None:
+    def __init__(self, data: Dataset, address: str, on_gpus: bool, closing: ExitStack) -> None:
         self.address, self.name = address, f"straddled-{uuid.uuid4().hex}"
+        self.on_gpus = on_gpus
         self.running: list[tuple[Job, Future]] = []
         self.heard = deque[Any]()
         try:
@@ -44,7 +48,15 @@ class ClusterWorkers:
                 f"The cluster lacks {error.name}. Install straddled {version('straddled')} on all its machines."
             ) from error
         self.client.subscribe_topic(self.name, lambda event: self.heard.append(event[1]))
-        self.count = max(sum(self.client.nthreads().values()), 1)
+        if not self.client.nthreads():
+            logging.getLogger(__name__).warning("The cluster has no workers yet. Waiting for them.")
+
+    @property
+    def count(self) -> int:
+        """Asked each time, as workers come and go. A worker's threads share its one GPU."""
+        with self._failures_named():
+            threads = self.client.nthreads()
+        return max(len(threads) if self.on_gpus else sum(threads.values()), 1)
 
     def start(self, job: Job) -> None:
         self.running.append(
@@ -61,21 +73,25 @@ class ClusterWorkers:
 
     def finished(self) -> Iterator[tuple[Job, list[Any]]]:
         for job, future in [entry for entry in self.running if entry[1].status not in ("pending", "lost")]:
-            try:
-                values = future.result(timeout=CONNECT_SECONDS)
-            except TimeoutError:  # its worker died holding the result, and it is being made again
-                continue
-            except KilledWorker as error:
-                raise StraddledError(
-                    "Dask's workers keep dying, most often for lack of memory. Give them more."
-                ) from error
-            except CancelledError as error:
-                raise StraddledError(
-                    f"The Dask scheduler at {self.address} went away. Finished runs are kept: start it again, and "
-                    "repeat the command, for compare with --resume."
-                ) from error
+            with self._failures_named():
+                try:
+                    values = future.result(timeout=CONNECT_SECONDS)
+                except TimeoutError:  # its worker died holding the result, and it is being made again
+                    continue
             self.running.remove((job, future))
             yield job, values
+
+    @contextmanager
+    def _failures_named(self) -> Iterator[None]:
+        try:
+            yield
+        except KilledWorker as error:
+            raise StraddledError("Dask's workers keep dying, most often for lack of memory. Give them more.") from error
+        except (CancelledError, CommClosedError, ClosedClientError) as error:
+            raise StraddledError(
+                f"The Dask scheduler at {self.address} went away. Finished runs are kept: start it again, and "
+                "repeat the command, for compare with --resume."
+            ) from error
 
     def _leave(self) -> None:
         if self.client.status == "running":

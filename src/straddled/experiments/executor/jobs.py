@@ -41,7 +41,8 @@ class Job:
 class Workers(Protocol):
     """A job whose worker dies is run again. Its seeds give the same results."""
 
-    count: int
+    @property
+    def count(self) -> int: ...
 
     def start(self, job: Job) -> None: ...
 

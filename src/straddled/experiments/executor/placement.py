@@ -33,20 +33,21 @@ class Placement:
     stack: int = 1  # the most trainings in one model
 
     @classmethod
-    def of(cls, data: Dataset, task: Training, count: int, jobs: int | None, scheduler: str | None) -> "Placement":
-        """For `count` trainings like this one, all known at once."""
+    def of(
+        cls, data: Dataset, task: Training, count: int, jobs: int | None, scheduler: str | None, together: int = 0
+    ) -> "Placement":
+        """For `count` trainings like this one. Of a study's, which come a few at a time, a GPU takes `together`."""
         recipe, workers = task.recipe, min(jobs or usable_cores(), max(count, 1))
-        if scheduler:  # its machines are not ours to look at
-            device: Literal["cpu", "cuda"] = "cuda" if recipe.device == "cuda" else "cpu"
-        else:
-            device = device_for(recipe, data.rows.shape, count, workers)
+        device = recipe.known_device  # a cluster's machines are not ours to look at
+        if not scheduler:
+            device = device_for(recipe, data.rows.shape, count, workers, together or count)
             if jobs:
                 require_memory(workers * task.memory(data), f"Training on {workers} workers", "Use fewer --jobs.")
             workers = 1 if device == "cuda" else min(workers, max(int(usable_memory() / task.memory(data)), 1))
         stack = 1
         if recipe.architecture == "dense" and device == "cuda":
-            stack = count
-        elif recipe.architecture == "dense" and engine_name(recipe) == "torch":
+            stack = together or count
+        elif recipe.architecture == "dense" and engine_name(recipe) == "torch" and not together:
             stack = min(count // FEWEST_STACKS, STACKED_ROWS // (recipe.batch_size or len(data.rows)), MOST_STACKED)
         return cls(workers, scheduler, device, max(stack, 1))
 

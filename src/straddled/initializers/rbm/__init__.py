@@ -13,12 +13,13 @@ from ...core.network import Architecture, Layer, Network
 from ...core.options import option
 from ...core.seeds import sample
 from ..registry import register
-from .machine import Machine
-from .units import Units
+from .machine import BOUNDED, Machine
+from .units import Units, sample_of
 
 UNITS: dict[str, Units] = {"sigmoid": "bernoulli", "tanh": "spin", "linear": "gaussian"}  # any other is rectified
 SPREAD = 2.0  # of standardised rows, against the Gaussian units' noise of 1
 BRIDGE_ROWS = 10_000
+DREAM_STEPS = (1, 10, 100, 1000)
 
 
 class Rung(NamedTuple):
@@ -56,22 +57,38 @@ class Rbm:
         # Each half as its layers' widths and activations, from the data to the code.
         levels = list(zip(widths, (activations[-1], *activations), strict=True))
         inward, outward = levels[: depth + 1], levels[: depth - 1 : -1]
-        encoder = self._stack(inward, rows, rng, counts)
-        decoder = encoder if inward == outward else self._stack(outward, rows, rng, counts)
+        encoder = self._stack(inward, rows, rng, counts, architecture.tied)
+        decoder = encoder if inward == outward else self._stack(outward, rows, rng, counts, False)
         downs = [rung.down for rung in reversed(decoder)]
         if decoder is not encoder:
             downs[0] = _bridged(downs[0], encoder, decoder, sample(rows, BRIDGE_ROWS, rng))
         return Network((*(rung.up for rung in encoder), *downs))
 
+    def dreams(self, network: Network, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """Gibbs sampling in the top machine of an untrained network, from the rows, and passed down to the outputs."""
+        depth = network.architecture.encoder_depth
+        up, down = network.layers[depth - 1 : depth + 1]
+        if up.kernel.shape != down.kernel.T.shape:  # the decoder has machines of its own
+            return {}
+        found, values = {}, Network(network.layers[: depth - 1])(rows)
+        for step in range(1, max(DREAM_STEPS) + 1):
+            code = sample_of(UNITS.get(up.activation.name, "rectified"), values @ up.kernel + up.bias, rng)
+            sums, units = code @ down.kernel + down.bias, UNITS.get(down.activation.name)
+            values = sample_of(units, sums, rng) if units and units in BOUNDED else down.activation(sums)
+            if step in DREAM_STEPS:
+                found[f"step {step:,}"] = network.decode(code)
+        return found
+
     def _stack(
-        self, levels: Sequence[tuple[int, Activation]], rows: Any, rng: np.random.Generator, counts: bool
+        self, levels: Sequence[tuple[int, Activation]], rows: Any, rng: np.random.Generator, counts: bool, tied: bool
     ) -> list[Rung]:
         rungs: list[Rung] = []
         for (_, below), (width, above) in pairwise(levels):
             visible = "poisson" if counts and not rungs else UNITS.get(below.name, "gaussian")
             centre, size = np.zeros(rows.shape[1], np.float32), 1.0
-            if visible == "gaussian":  # one size for all columns, so that each weighs as it does in the loss
-                centre, size = rows.mean(axis=0), float(np.sqrt(rows.var(axis=0).mean()) / SPREAD) or 1.0
+            if visible == "gaussian":
+                # One size for all columns, so that each weighs as it does in the loss. Tied kernels cannot undo one.
+                centre, size = rows.mean(axis=0), 1.0 if tied else float(rows.var(axis=0).mean() ** 0.5) / SPREAD or 1.0
             shown = (rows - centre) / size if visible == "gaussian" else rows
             machine = Machine.untrained(visible, UNITS.get(above.name, "rectified"), shown, width, rng)
             machine.train(shown, self.epochs, self.rate, self.steps, rng)

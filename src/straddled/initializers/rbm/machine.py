@@ -48,13 +48,10 @@ class Machine:
     def hidden_means(self, rows: Any) -> np.ndarray:
         return mean_of(self.hidden, rows @ self.kernel + self.hidden_bias)
 
-    def chain(self, rows: np.ndarray, steps: int, rng: np.random.Generator, sampled: bool = True) -> np.ndarray:
-        """The visible units after some steps of Gibbs sampling from the rows; without `sampled`, their last means."""
-        return self._chain(rows, rows @ self.kernel + self.hidden_bias, steps, rng, sampled)
-
     def _chain(
         self, rows: np.ndarray, hidden_sums: np.ndarray, steps: int, rng: np.random.Generator, sampled: bool
     ) -> np.ndarray:
+        """The visible units after some steps of Gibbs sampling from the rows; without `sampled`, their last means."""
         lengths = rows.sum(axis=1, keepdims=True)
         for left in reversed(range(steps)):
             sums = sample_of(self.hidden, hidden_sums, rng) @ self.kernel.T + self.visible_bias

@@ -16,7 +16,7 @@ from .regularizers import Regularizers
 class ModuleEngine:
     def __init__(self, snapshot: Snapshot, recipe: Recipe, fill: np.ndarray) -> None:
         self.blueprint, self.recipe, self.fill = snapshot.blueprint, recipe, fill
-        self.device = "cuda" if recipe.device == "cuda" else "cpu"
+        self.device = recipe.known_device
         self.module = snapshot.model().to(self.device)
         self.regularizers = Regularizers(recipe, self.device)
         self.layers = [slot.layer for slot in slots(self.module) if slot.kernel.trainable]

@@ -44,7 +44,7 @@ class Stack:
     def __init__(self, networks: Sequence[Network], recipe: Recipe, loss: Callable | None = None) -> None:
         """`loss` replaces the recipe's. It takes outputs, targets and the mask of blanks, and gives each row's loss."""
         self.template, self.recipe = networks[0], recipe
-        self.device = "cuda" if recipe.device == "cuda" else "cpu"
+        self.device = recipe.known_device
         self.loss = loss or partial(row_losses, recipe.reconstruction_loss)
         self.regularizers = Regularizers(recipe, self.device)
         self.activations = [ACTIVATIONS[layer.activation.name]() for layer in self.template.layers]
@@ -73,8 +73,8 @@ class Stack:
                 self._step(rows, indices)
                 continue
             if (key := (rows, indices.shape[1])) not in self.replays:
-                self.replays[key] = Replayed(partial(self._step, rows), self.regularizers.generator)
-            self.replays[key](indices)
+                self.replays[key] = Replayed(self.regularizers.generator)
+            self.replays[key](partial(self._step, rows), indices)
         return self.total.numpy(force=True) / orders.shape[1]
 
     def losses(self, rows: Resident) -> np.ndarray:
