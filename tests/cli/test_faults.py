@@ -15,6 +15,9 @@ from mlflow import MlflowClient
 
 import straddled
 from straddled.data import memory
+from straddled.data.dataset import Dataset
+from straddled.experiments.compare import Comparison
+from straddled.experiments.executor.placement import Placement
 
 
 def test_a_kill_while_the_store_is_being_made_leaves_none_half_made(tmp_path):
@@ -63,7 +66,6 @@ def test_column_names_stay_text_everywhere(store, cli, sensors):
         ("train --data long.npy", "Reading long.npy needs about 8.0 GB"),
         ("train --layers 20000,20000", "narrower --layers"),
         ("compare --layers 2000,2000", "fewer --runs"),
-        ("compare --layers 3000,3000 --runs 1 --jobs 9", "fewer --jobs"),
     ],
 )
 def test_what_cannot_fit_in_memory_is_refused_before_any_run(store, cli, monkeypatch, command, message):
@@ -72,6 +74,13 @@ def test_what_cannot_fit_in_memory_is_refused_before_any_run(store, cli, monkeyp
     np.lib.format.open_memmap("long.npy", "w+", np.uint8, (10_000_000, 100))  # a sparse file, which takes no room
     assert message in cli(command, fails=True)
     assert not store.search_runs(["0"])
+
+
+def test_no_more_workers_start_than_memory_holds(tmp_path, monkeypatch):
+    (tmp_path / "limit").write_text("1000000000")
+    monkeypatch.setattr(memory, "CONTAINER_LIMITS", [tmp_path / "limit"])
+    plan = Comparison.plan(Dataset.of(np.eye(9)), "straddled", runs=9, layers=(2500, 2500), device="cpu")
+    assert 1 < Placement.of(plan.data, plan.trainings[0], 9, 9, None).workers < 5
 
 
 @pytest.mark.parametrize(

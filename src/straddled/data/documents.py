@@ -110,7 +110,8 @@ def _columns(path: Path, wanted: list[str]) -> list[list[str]]:
     if suffix in WORKBOOKS:
         book = CalamineWorkbook.from_path(path)
         sheets = [
-            [list(map(as_text, row)) for row in book.get_sheet_by_name(name).to_python()] for name in book.sheet_names
+            [list(map(as_text, row)) for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python()]
+            for name in book.sheet_names
         ]
         return _under_header(path, wanted, iter(max(sheets, key=lambda rows: _header_width(wanted[0], rows))))
     csv.field_size_limit(2**31 - 1)

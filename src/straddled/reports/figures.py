@@ -1,5 +1,6 @@
 """Figures. They use no pyplot, so they need no display and leave no global state."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import cycle
@@ -27,7 +28,8 @@ def figure(
     path: Path, width: float, height: float, layout: Literal["constrained", None] = "constrained"
 ) -> Iterator[Figure]:
     """A figure that is saved when the block ends. Users' text in it is never read as TeX."""
-    with matplotlib.rc_context(STYLE):
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # such a letter is drawn as a box
         drawing = Figure((width, height), dpi=110, layout=layout)
         yield drawing
         drawing.savefig(path, pil_kwargs={"compress_level": 3})

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import joblib
 
 from ...data.dataset import Dataset
-from ...data.memory import require_memory, usable_memory
+from ...data.memory import usable_memory
 from ...training.devices import device_for
 from ...training.engines import engine_name
 from ...training.loop import Watcher
@@ -41,8 +41,6 @@ class Placement:
         device = recipe.known_device  # a cluster's machines are not ours to look at
         if not scheduler:
             device = device_for(recipe, data.rows.shape, count, workers, together or count)
-            if jobs:
-                require_memory(workers * task.memory(data), f"Training on {workers} workers", "Use fewer --jobs.")
             workers = 1 if device == "cuda" else min(workers, max(int(usable_memory() / task.memory(data)), 1))
         stack = 1
         if recipe.architecture == "dense" and device == "cuda":
