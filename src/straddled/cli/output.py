@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,10 +27,12 @@ out_option = click.option(
 def results_folder(out: Path | None, sources: Sequence[str | Path]) -> Iterator[Path]:
     """An empty folder for this command's files, which reach `out` even if the command then fails.
 
-    With no `out` they are only logged, so after a failure they are left in the current folder.
+    With no `out` they are only logged, so after a failure they go to the current folder. If there is no room for
+    them, they stay where they are.
     """
     if out:
         out.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out).close()  # so that a folder that cannot be written in is refused now
         inputs = [Path(source).resolve() for source in sources]
         doomed = [out / name for name in TABLES if (out / name).resolve() in inputs]
         description = out / "model" / "MLmodel"
@@ -40,20 +42,36 @@ def results_folder(out: Path | None, sources: Sequence[str | Path]) -> Iterator[
             doomed.append(description.parent)
         if doomed:
             raise StraddledError(f"--out would replace {doomed[0]}, which is your own. Choose another folder.")
-    with tempfile.TemporaryDirectory(prefix=".straddled-", dir=out) as name:
+    folder = Path(tempfile.mkdtemp(prefix="straddled-results-"))
+    try:
+        yield folder
+    except Exception:
+        if not out and (any(folder.glob("*.csv")) or (folder / "model").exists()):
+            out = Path(time.strftime("straddled-results-%Y%m%d-%H%M%S"))
+            click.echo(f"Putting what has finished in {out}.", err=True)
+        raise
+    finally:
         try:
-            yield Path(name)
-        except Exception:
-            if not out and any(Path(name).glob("*.csv")) | Path(name, "model").exists():
-                with suppress(OSError):
-                    kept = shutil.copytree(name, time.strftime("straddled-results-%Y%m%d-%H%M%S"))
-                    click.echo(f"What had finished is in {kept}.", err=True)
-            raise
-        finally:
-            for path in Path(name).iterdir() if out else ():
-                if path.is_dir():
-                    shutil.rmtree(Path(name).with_name(path.name), ignore_errors=True)
-                path.replace(Path(name).with_name(path.name))
+            if out and any(folder.iterdir()):
+                _deliver(folder, out)
+        except OSError as error:
+            raise StraddledError(
+                f"{out} cannot take the results: {error.strerror or error}. Copy them from {folder}."
+            ) from error
+        shutil.rmtree(folder)
+
+
+def _deliver(folder: Path, out: Path) -> None:
+    """Nothing that is there is replaced until all the new files have arrived."""
+    out.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".straddled-", dir=out) as draft:
+        for path in sorted(folder.rglob("*")):
+            copy = Path(draft, path.relative_to(folder))
+            copy.mkdir() if path.is_dir() else shutil.copyfile(path, copy)
+        for path in Path(draft).iterdir():
+            if path.is_dir():
+                shutil.rmtree(out / path.name, ignore_errors=True)
+            path.replace(out / path.name)
 
 
 def progress_bar(total: int, unit: str = "epochs") -> Any:

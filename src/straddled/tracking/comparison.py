@@ -2,11 +2,11 @@
 
 import shutil
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from ..core.errors import StraddledError
+from ..core.errors import StraddledError, listing
 from ..experiments.compare import Comparison
 from ..experiments.executor import Done, Progress
 from ..experiments.records import write_result
@@ -15,7 +15,7 @@ from ..experiments.tasks import Training
 from ..reports.comparison import write_matrices, write_report, write_tables
 from ..reports.tables import in_words
 from .models import log_result
-from .resuming import IDENTITY_TAG, has_ended, identity, interrupted, spool, take_back
+from .resuming import IDENTITY_TAG, has_ended, identity, interrupted, spools, take_back
 from .runs import MODEL_TAG, STATUS_TAG, Runs, tracked
 from .store import FAILURES, failure
 from .training import TrainingLog
@@ -68,7 +68,8 @@ class ComparisonLog:
         if self.failure:
             raise StraddledError(
                 f"{failure(self.failure)} Training went on to its end, and what the store missed is in "
-                f"{spool(self.parent)}. Once it works, run the same command here with --resume to log that."
+                f"{listing(filter(Path.exists, spools(self.parent)))}. Once it works, run the same command here "
+                "with --resume to log that."
             ) from self.failure
         for name, run_id in self.groups.items():
             self.runs.figures(run_id, summary.row(name)[AGAINST_OTHERS])
@@ -88,7 +89,8 @@ class ComparisonLog:
                 self.models[name] = group.data.tags[MODEL_TAG]
         for task in [task for task in comparison.results if task not in logged]:
             self._log_result(Done(task, comparison.results[task]))
-        shutil.rmtree(spool(self.parent), ignore_errors=True)
+        for spool in spools(self.parent):
+            shutil.rmtree(spool, ignore_errors=True)
         for name, run_id in self.groups.items():
             if (entry := comparison.entry(name)) and run_id in runs.open:
                 self._end_group(entry)
@@ -101,8 +103,13 @@ class ComparisonLog:
                 self._record(event)
             except FAILURES as error:
                 self.failure = error
-        if self.failure and isinstance(event, Done):
-            write_result(event.value, spool(self.parent, str(self.comparison.trainings.index(event.task))))
+        if not (self.failure and isinstance(event, Done)):
+            return
+        for spool in spools(self.parent):
+            with suppress(OSError):
+                spool.mkdir(0o700, exist_ok=True)
+                write_result(event.value, spool / str(self.comparison.trainings.index(event.task)))
+                return
 
     def _record(self, event: Progress | Done) -> None:
         if isinstance(event, Progress):

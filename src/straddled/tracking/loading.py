@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..core.errors import StraddledError
 from ..models import storage
 from ..models.model import Model
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 def load(source: str | PathLike) -> Model:
     """A model from its folder, or from a URI such as models:/NAME@champion."""
     with _folder_of(source) as folder:
+        if (folder / "data" / "index.npz").exists():
+            raise StraddledError(f"{source} is an index of texts. Use `straddled hash search`, or load_index.")
         return storage.load(folder / storage.WITHIN_MLFLOW_MODEL)
 
 

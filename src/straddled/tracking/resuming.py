@@ -26,9 +26,10 @@ def identity(comparison: Comparison) -> str:
     return f"{data.digest}, validation {data.validation and data.validation.digest}, labels {data.labels_digest}"
 
 
-def spool(parent: str, name: str = "") -> Path:
-    """Where a comparison keeps the results that its store could not take."""
-    return Path(f"straddled-unlogged-{parent[:8]}", name)
+def spools(parent: str) -> list[Path]:
+    """Where a comparison keeps the results that its store could not take: here, or if that is full as well, there."""
+    name = f"straddled-unlogged-{parent[:12]}"
+    return [Path(name), Path(tempfile.gettempdir(), name)]
 
 
 def interrupted(client: MlflowClient, comparison: Comparison) -> str | None:
@@ -77,9 +78,9 @@ def take_back(runs: Runs, comparison: Comparison, names: dict[str, Training]) ->
                         continue
             runs.discard(seed.info.run_id)
     for place, task in enumerate(comparison.trainings):
-        if task not in logged:
+        for spool in spools(runs.parent) if task not in logged else []:
             with suppress(*DAMAGED):
-                comparison.results[task] = read_result(spool(runs.parent, str(place)), task, comparison.data)
+                comparison.results[task] = read_result(spool / str(place), task, comparison.data)
     return groups, logged
 
 

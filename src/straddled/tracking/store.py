@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shlex
 import sqlite3
 from collections.abc import Iterator
@@ -36,7 +37,8 @@ def address() -> str:
 
 
 def failure(error: Exception) -> str:
-    cause = str(error).splitlines()[0].replace(mlflow.get_tracking_uri(), address())
+    said = re.search(r"\(\w[\w.]*Error\) (.+)", str(error))  # a database's own words, within SQLAlchemy's
+    cause = (said[1] if said else str(error).partition("\n")[0]).replace(mlflow.get_tracking_uri(), address())
     cause = "it does not answer" if "Max retries exceeded" in cause else cause[:300].rstrip(".")
     return f"The MLflow store at {address()} failed: {cause}."
 
@@ -56,6 +58,7 @@ def store_errors() -> Iterator[None]:
 
 def open_store(create: bool = True) -> MlflowClient:
     logging.getLogger("mlflow").setLevel(logging.WARNING)
+    logging.getLogger("mlflow.store").setLevel(logging.CRITICAL)  # it logs a traceback for each error that it raises
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")  # or a server prints two lines a run
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")  # the default takes minutes to give up
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
