@@ -35,7 +35,7 @@ def main():
     def error(network):
         return f"{np.square(network(rows.validation) - rows.validation).sum(axis=1).mean():.2f}"
 
-    table = [{"start": "PCA", "units": "linear", "after": error(pca_network(rows, 30))}]
+    table = [{"start": "PCA", "units": "", "epochs": "", "before": "", "after": error(pca_network(rows, 30))}]
     for name, activation, epochs in ROWS:
         result = fit(Recipe(resolve(name), activation=activation, epochs=epochs, **SETTINGS), rows)
         start, whole = result.history.seconds[[0, -1]]

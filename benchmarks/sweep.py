@@ -19,10 +19,14 @@ from tables import markdown
 from threadpoolctl import threadpool_limits
 
 import straddled
+from straddled.data.dataset import Dataset
+from straddled.data.splits import split
 from straddled.experiments.executor.local import THREAD_SETTINGS
-from straddled.experiments.executor.placement import usable_cores
+from straddled.experiments.presets import recipe_for
+from straddled.training.devices import usable_cores
+from straddled.training.loop import fit
 
-SWEEP_SECONDS = 30  # about, for each of our sweeps
+SWEEP_FLOPS = 3e12  # for each core, in each of our sweeps
 CORES = usable_cores()
 
 
@@ -58,31 +62,40 @@ def peer_seconds(processes, place, optimizer):
     return np.mean(list(map(float, answers))) / len(processes)
 
 
-def ours(shape, optimizer, initializers, runs, epochs):
-    """Seconds for one epoch, of the epochs alone and of the whole call, whose workers also start and take baselines."""
-    rows, began = shape.data(), time.perf_counter()
-    options = {"layers": shape.layers, "batch_size": shape.batch, "learning_rate": RATES[optimizer], "device": "cpu"}
-    summary = straddled.compare(
-        rows, initializers=initializers, runs=runs, epochs=epochs, preset="paper", optimizer=optimizer, **options
-    )
+def settings(shape, optimizer):
+    options = {"layers": shape.layers, "batch_size": shape.batch, "learning_rate": RATES[optimizer]}
+    return options | {"preset": "paper", "optimizer": optimizer, "device": "cpu"}
+
+
+def our_model(shape, optimizer):
+    """Seconds for one epoch, as `straddled train` runs it."""
+    data, epochs = Dataset.of(shape.data()), max(round(2e11 / shape.flops), 5)
+    recipe = recipe_for(data, "glorot_uniform", epochs=epochs, **settings(shape, optimizer))
+    return np.median(np.diff(fit(recipe, split(data, "minmax", 0), cores=CORES).history.seconds))
+
+
+def our_sweep(shape, optimizer):
+    """Seconds for one epoch: of the epochs alone, and of the whole call, in which workers start and take baselines."""
+    rows, runs = shape.data(), -(-CORES // 8)
+    epochs, began = round(SWEEP_FLOPS * CORES / shape.flops / 8 / runs), time.perf_counter()
+    summary = straddled.compare(rows, initializers="paper", runs=runs, epochs=epochs, **settings(shape, optimizer))
     whole = time.perf_counter() - began
     each = np.concatenate([np.diff(result.history.seconds) for entry in summary.entries for result in entry.results])
-    return each.mean() / min(CORES, runs * len(summary.entries)), whole / len(each)
+    return each.mean() / CORES, whole / len(each)
 
 
 def main():
     many, single = ({peer: servers(peer, count) for peer in PEERS} for count in (CORES, 1))
-    ours(SHAPES[0], "sgd", "straddled", 1, 1)  # compiles the engine
     sweeps, models, limits = [], [], []
     for place, shape in enumerate(SHAPES):
         for optimizer in RATES:
-            job, runs = {"job": f"{shape}, {optimizer}"}, -(-CORES // 8)
+            job = {"job": f"{shape}, {optimizer}"}
             theirs, alone = (
                 {peer: peer_seconds(form[peer], place, optimizer) for peer in PEERS} for form in (many, single)
             )
-            one, _ = ours(shape, optimizer, "glorot_uniform", 1, max(round(1e11 / shape.flops), 4))
+            one = our_model(shape, optimizer)
             limits.append(limit())
-            epochs, whole = ours(shape, optimizer, "paper", runs, round(SWEEP_SECONDS * CORES / one / 8 / runs))
+            epochs, whole = our_sweep(shape, optimizer)
             sweeps.append(
                 job
                 | {name: f"{1e3 * seconds:.3g}" for name, seconds in {"straddled": epochs, **theirs}.items()}

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -62,6 +63,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         tied: bool | None = None,
         preset: str = "practical",
         quantile: float = DEFAULT_QUANTILE,
+        n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
@@ -77,7 +79,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         check_quantile(self.quantile)
         split = task.split(data)
         split = replace(split, tuning=split.validation)  # nothing is reported, so one held-out part serves
-        result = fit(task.recipe, split)
+        result = fit(task.recipe, split, cores=effective_n_jobs(self.n_jobs))
         if result.status == "diverged":
             raise StraddledError(f"Training diverged at learning_rate={task.recipe.learning_rate}. Use a lower one.")
         self.model_ = package(result, split, data, self.quantile)
@@ -163,7 +165,9 @@ def _features(frame: pd.DataFrame) -> pd.DataFrame:
     used = {}
     for name, cells in frame.items():
         values = _numbers(cells).to_numpy(float, na_value=np.nan)
-        if 2 * np.isfinite(values).sum() > cells.count() and not Column(str(name), [values]).why_not_measured():
+        numbers = int(np.isfinite(values).sum())
+        column = Column(str(name), [values], numbers, strays=cells.count() - numbers)
+        if not (column.why_not_numeric() or column.why_not_measured()):
             used[name] = values
     if not used:
         raise StraddledError("The DataFrame has only text, dates, counters or ids. Pass an array to use any numbers.")

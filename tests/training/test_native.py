@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from straddled.data.dataset import Dataset
 from straddled.data.splits import split
 from straddled.initializers.registry import resolve
-from straddled.training.engines.native import NativeEngine
+from straddled.training.engines.native import engine_for_cores
 from straddled.training.engines.native.products import PANEL, product
+from straddled.training.engines.native.single import NativeEngine
 from straddled.training.engines.native.vectors import LANES
 from straddled.training.loop import fit
 from straddled.training.recipe import Recipe
@@ -52,6 +53,16 @@ def test_leaving_out_dead_units_changes_nothing(name, columns, layers, batch_siz
     engine = NativeEngine(native.network, recipe, rows.scaler.fill)
     engine.epoch(rows.train, np.arange(len(rows.train)), batch_size, 1e-9)
     assert engine.work.live.sum() < engine.work.widths.sum()
+
+
+def test_one_model_on_several_cores_is_the_same_on_any_number():
+    rows = split(Dataset.of(np.random.default_rng(0).random((1000, 150))), "minmax", 0)
+    recipe = Recipe(resolve("straddled_full"), (300, 20, 300), optimizer="momentum", batch_size=530, epochs=3)
+    plain, one, three = (fit(recipe, rows, cores=cores) for cores in (0, 1, 3))
+    assert len(engine_for_cores(plain.initial, recipe, rows.scaler.fill, 800, 3).shards) == 4
+    assert all(map(np.array_equal, one.network.kernels, three.network.kernels))
+    for key in ("train_loss", "val_loss"):
+        np.testing.assert_allclose(three.history[key], plain.history[key], rtol=1e-5)
 
 
 def test_a_processor_with_narrower_vectors_gives_the_same_curve(tmp_path):

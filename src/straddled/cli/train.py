@@ -20,11 +20,9 @@ from .output import out_option, progress_bar, results_folder
 @field_options(Recipe)
 @click.option("--quantile", default=DEFAULT_QUANTILE, help="The share of held-out rows left unflagged. Default: 0.99.")
 @click.option("--register", "name", metavar="NAME", help="Register the model under this name.")
-@click.option(
-    "--jobs", type=click.IntRange(1), expose_value=False, help="One training uses one core, whatever this is."
-)
+@click.option("--jobs", type=click.IntRange(1), help="Cores for heavy steps. Default: all usable ones.")
 @out_option
-def train(quantile: float, name: str | None, out: Path | None, **texts: Any) -> None:
+def train(quantile: float, name: str | None, jobs: int | None, out: Path | None, **texts: Any) -> None:
     """Train one autoencoder, and log it as a model that scores rows."""
     from ..experiments.presets import recipe_for, rule_for
     from ..experiments.summary import Entry, summarize
@@ -37,7 +35,7 @@ def train(quantile: float, name: str | None, out: Path | None, **texts: Any) -> 
     from ..tracking.runs import tracked
     from ..tracking.store import FAILURES
     from ..tracking.training import TrainingLog
-    from ..training.devices import device_for
+    from ..training.devices import device_for, usable_cores
     from ..training.loop import Point
 
     check_quantile(quantile)
@@ -67,7 +65,7 @@ def train(quantile: float, name: str | None, out: Path | None, **texts: Any) -> 
                     except FAILURES as error:  # the store gets another chance once the model is safe
                         failed.append(error)
 
-            result = task.on(data, split, watch)
+            result = task.on(data, split, watch, jobs or usable_cores())
         if result.status == "diverged":
             log.result(result, rule)
             raise StraddledError(f"Training diverged at --learning-rate {recipe.learning_rate:g}. Use a lower one.")

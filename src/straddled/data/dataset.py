@@ -30,6 +30,7 @@ class Dataset:
     paper_scaler: Scaler | None = None  # the paper scales its data sets as a whole, before any split
     packing: Packing | None = None  # for a Python caller's own inputs and targets
     form: Form = PLAIN_FORM
+    from_file: bool = False
     notes: tuple[str, ...] = ()  # how the file was read
     validation: "Dataset | None" = None  # rows to report on, in place of a random part
 
@@ -54,8 +55,7 @@ class Dataset:
     @property
     def positional(self) -> bool:
         """Whether its columns are known by position alone, as an array's are."""
-        in_a_file = self.form is not PLAIN_FORM
-        return self.columns == numbered(len(self.columns)) and (self.form.width > 0 or not in_a_file)
+        return self.columns == numbered(len(self.columns)) and (self.form.width > 0 or not self.from_file)
 
     @property
     def sources(self) -> list[str]:

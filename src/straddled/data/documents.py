@@ -58,8 +58,8 @@ def read_documents(path: Path, text: str = "text", ids: str = "", label: str = "
         columns = dict(zip(wanted, _columns(path, wanted), strict=True))
     if not columns[text]:
         raise StraddledError(f"{path.name} has no rows. Give a table with a row for each document.")
-    labels = [cell.strip() for cell in columns[label]] if label else [""] * len(columns[text])
-    return Documents(path.name, columns[text], columns.get(ids), labels)
+    labels = [cell.strip().casefold() for cell in columns[label]] if label else [""] * len(columns[text])
+    return Documents(path.name, columns[text], list(map(str.strip, columns[ids])) if ids else None, labels)
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -82,7 +82,7 @@ def _folder(folder: Path) -> Documents:
         folder.resolve().name,
         list(texts.values()),
         [_shown(name.as_posix()) for name in texts],
-        [_shown(name.parts[0]) if name.parent.name else "" for name in texts],
+        [_shown(name.parts[0]).casefold() if name.parent.name else "" for name in texts],
         (f"Skipped, as they are not plain text: {listing(others)}.",) if others else (),
     )
 
@@ -120,7 +120,9 @@ def _columns(path: Path, wanted: list[str]) -> list[list[str]]:
         separator = max(SEPARATORS, key=lambda mark: _header_width(wanted[0], list(csv.reader(head, delimiter=mark))))
         file.seek(0)
         try:
-            return _under_header(path, wanted, reader := csv.reader(file, delimiter=separator, strict=True))
+            return _under_header(
+                path, wanted, reader := csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
+            )
         except csv.Error as error:
             raise StraddledError(
                 f"Line {reader.line_num:,} cannot be read ({error}). "
@@ -143,13 +145,15 @@ def _under_header(path: Path, wanted: list[str], rows: Iterator[Row]) -> list[li
             header = row
             break
         header, widest = (row, filled) if filled > widest else (header, widest)
+    if not header:
+        raise StraddledError(f"{path.name} is empty. Give a table with a row for each document.")
     places, columns = list(map(header.index, _named(wanted, header))), [list[str]() for _ in wanted]
     # An empty row is only spacing, unless it is a lone column's empty cell.
     for number, row in enumerate((row for row in rows if any(map(str.strip, row)) or len(row) == len(header) == 1), 1):
-        if any(row[len(header) :]):
+        if any(row[len(header) :]) or len(row) <= places[0]:
             raise StraddledError(
                 f"Row {number:,} of {path.name} has {len(row)} cells where the header has {len(header)}. "
-                "Quote any text that holds the separator."
+                "Mend it, and quote any text that holds the separator."
             )
         for column, place in zip(columns, places, strict=True):
             column.append(row[place] if place < len(row) else "")

@@ -95,6 +95,7 @@ def read_file(
         label_name=label,
         image_shape=table.image_shape if len(used) == len(names) - bool(table.label) else None,
         form=Form(reading.missing_codes, reading.decimal, numbered_width(names)),
+        from_file=True,
         notes=tuple(notes),
     )
 

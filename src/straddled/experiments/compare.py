@@ -64,8 +64,7 @@ class Comparison:
             ]
             for start in starts
         }
-        for first, *_ in tasks.values():
-            first.check(data)
+        tasks[describe(starts[0])][0].check(data, starts)
         if recipe.architecture == "dense":
             held = 8 * recipe.dense(len(data.columns)).weights * len(starts) * len(rates) * runs
             require_memory(held, "Keeping every run's weights", "Use fewer --runs, or narrower --layers.")

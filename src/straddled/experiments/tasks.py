@@ -1,5 +1,6 @@
 """The units of work that an executor spreads over its workers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -13,6 +14,7 @@ from ..core.network import Network
 from ..data.dataset import Dataset
 from ..data.memory import require_memory
 from ..data.splits import Split, partition, split
+from ..initializers.contracts import Start
 from ..initializers.registry import describe
 from ..training.blueprint import Blueprint, Snapshot
 from ..training.devices import run_bytes
@@ -61,8 +63,8 @@ class Training:
         held = 512 if engine_name(self.recipe) == "native" else None  # it takes any batch in blocks
         return 4.0 * data.rows.size + run_bytes(self.recipe, len(data.rows), len(data.columns), held)
 
-    def check(self, data: Dataset) -> None:
-        """Refuse now whatever would fail later."""
+    def check(self, data: Dataset, starts: Sequence[Start] = ()) -> None:
+        """Refuse now whatever would fail later, with the recipe's own start or else with any of `starts`."""
         partition(data, self.recipe.seed, self.run, self.tuning)
         require_memory(data.rows.nbytes + self.memory(data), "Training", "Use narrower --layers, or fewer rows.")
         if self.recipe.scale == "none" and self.recipe.bounded:
@@ -73,7 +75,9 @@ class Training:
                     "Use --scale minmax or --output linear."
                 )
         if blueprint := self.blueprint(data):
-            self._rehearse(blueprint, self.split(data))
+            rows = self.split(data)
+            for start in starts or [self.recipe.initializer]:
+                replace(self, recipe=replace(self.recipe, initializer=start))._rehearse(blueprint, rows)
 
     def _rehearse(self, blueprint: Blueprint, rows: Split) -> None:
         """Start the model and measure it on a few rows."""
@@ -94,8 +98,8 @@ class Training:
     def __call__(self, data: Dataset, watch: Watcher) -> Result:
         return self.on(data, self.split(data), watch)
 
-    def on(self, data: Dataset, rows: Split, watch: Watcher) -> Result:
-        return self.measure(fit(self.recipe, rows, self.run, watch, self.blueprint(data)), data, rows)
+    def on(self, data: Dataset, rows: Split, watch: Watcher, cores: int = 0) -> Result:
+        return self.measure(fit(self.recipe, rows, self.run, watch, self.blueprint(data), cores), data, rows)
 
     def measure(self, result: Result, data: Dataset, rows: Split) -> Result:
         if not self.measured or result.status != "finished":

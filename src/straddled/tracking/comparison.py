@@ -68,7 +68,7 @@ class ComparisonLog:
         if self.failure:
             raise StraddledError(
                 f"{failure(self.failure)} Training went on to its end, and what the store missed is in "
-                f"{listing(filter(Path.exists, spools(self.parent)))}. Once it works, run the same command here "
+                f"{listing(path for path in spools(self.parent) if path.exists())}. Once it works, run the same command here "
                 "with --resume to log that."
             ) from self.failure
         for name, run_id in self.groups.items():

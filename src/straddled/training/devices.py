@@ -8,6 +8,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Literal
 
+import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -21,6 +22,11 @@ TORCH_STEP = 0.0004  # on the CPU, where a regulariser rules out the native engi
 
 
 _GPU = threading.RLock()  # a Dask worker may have several threads
+
+
+def usable_cores() -> int:
+    """Respects affinity and a container's quota."""
+    return int(joblib.cpu_count())
 
 
 @contextmanager

@@ -72,11 +72,16 @@ Watcher = Callable[[Point], bool | None]  # hears of each epoch, and returns Tru
 
 
 def fit(
-    recipe: Recipe, split: Split, run: int = 0, watch: Watcher = lambda point: False, blueprint: Blueprint | None = None
+    recipe: Recipe,
+    split: Split,
+    run: int = 0,
+    watch: Watcher = lambda point: False,
+    blueprint: Blueprint | None = None,
+    cores: int = 0,
 ) -> Result:
-    """Train the recipe's dense autoencoder, or else the blueprint's model."""
+    """Train the recipe's dense autoencoder, or else the blueprint's model. A lone run may be given `cores`."""
     model = blueprint.make(run) if blueprint else None
-    make_engine = engine_maker(recipe, framework_of(model) if blueprint else None)
+    make_engine = engine_maker(recipe, framework_of(model) if blueprint else None, len(split.train), cores)
     with running_on(recipe.known_device):  # the engine's libraries are loaded by now, and so get its limit
         began, fill = time.perf_counter(), split.scaler.fill
         if blueprint:

@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
-import joblib
-
 from ...data.dataset import Dataset
 from ...data.memory import usable_memory
-from ...training.devices import device_for
+from ...training.devices import device_for, usable_cores
 from ...training.engines import engine_name
 from ...training.loop import Watcher
 from ..tasks import Training, train_together
@@ -18,11 +16,6 @@ from .jobs import Job
 # On the CPU a stack saves PyTorch's overhead for each step, until its batches together pass this many rows.
 STACKED_ROWS, MOST_STACKED = 1024, 16
 FEWEST_STACKS = 8  # fixed, so that the result does not depend on the number of workers
-
-
-def usable_cores() -> int:
-    """Respects affinity and a container's quota."""
-    return int(joblib.cpu_count())
 
 
 @dataclass(frozen=True)

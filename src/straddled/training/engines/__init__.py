@@ -1,6 +1,7 @@
 """Engines do one epoch's arithmetic. Batch order, history and stopping are written once, above them."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any, Protocol
 
@@ -50,6 +51,7 @@ def engine_name(recipe: Recipe, framework: str | None = None) -> str:
     return name
 
 
-def engine_maker(recipe: Recipe, framework: str | None = None) -> Callable[[Any, Recipe, np.ndarray], Engine]:
-    """It takes the network, the recipe and the fill."""
-    return import_module(f"{__name__}.{engine_name(recipe, framework)}").engine
+def engine_maker(recipe: Recipe, framework: str | None = None, rows: int = 0, cores: int = 0) -> Callable[..., Engine]:
+    """It takes the network, the recipe and the fill. Given `cores`, the native engine spreads heavy steps over them."""
+    module = import_module(f"{__name__}.{(name := engine_name(recipe, framework))}")
+    return partial(module.engine_for_cores, rows=rows, cores=cores) if cores and name == "native" else module.engine

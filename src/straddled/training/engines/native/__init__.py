@@ -1,94 +1,24 @@
 """The default engine: compiled by Numba, for plain dense autoencoders on the CPU."""
 
-from itertools import pairwise
-
 import numpy as np
 
-from ....core.losses import imputed
 from ....core.network import Network
 from ...recipe import Recipe
-from .cells import ACTIVATIONS, LOSSES, OPTIMIZERS
-from .passes import Workspace, kernel_of, sweep
-from .products import PANEL
-from .vectors import LANES
+from .sharded import ShardedEngine
+from .single import NativeEngine
 
-SORTING_EPOCHS, SORTING_ROWS = 64, 1024
-HUGE_PAGE = 1 << 21
-
-
-class NativeEngine:
-    def __init__(self, network: Network, recipe: Recipe, fill: np.ndarray) -> None:
-        self.template = network
-        self.epochs = self.steps = 0
-        widths = np.array(network.architecture.widths)
-        # An odd number of vectors, or a column's values would all compete for the same few lines of cache.
-        strides = ((widths // LANES + 1) | 1) * LANES
-        starts = np.cumsum([0, *(widths[:-1] + 1) * strides[1:]])
-        # A block of a narrow network stays in cache. For a wide one it is the weights that must be used well.
-        block = 512 if starts[-1] > 150 * widths.sum() else 96
-        edges = np.cumsum([0, *strides]) * block + LANES  # which leaves room for the first 1
-        self.work = Workspace(
-            widths=widths,
-            strides=strides,
-            live=widths.copy(),
-            activations=np.array([ACTIVATIONS.index(layer.activation.name) for layer in network.layers]),
-            loss=LOSSES.index(recipe.loss),
-            optimizer=OPTIMIZERS.index(recipe.optimizer),
-            fill=np.pad(np.array(fill, np.float32), (0, LANES)),
-            state=_aligned(4, starts[-1]),
-            starts=starts,
-            block=block,
-            signals=_aligned(2, edges[-1]),
-            edges=edges,
-            scratch=_aligned(1, PANEL)[0],
-        )
-        self.units = [np.arange(width) for width in widths]  # which of the network's stands in each place
-        for kernel, layer in zip(self._kernels(), network.layers, strict=True):
-            kernel[0], kernel[1:] = layer.bias, layer.kernel
-
-    def epoch(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:
-        if self.epochs in (0, 1, 4, 16) or self.epochs % SORTING_EPOCHS == 0:
-            self._sort_units(imputed(rows[order[:SORTING_ROWS]], self.work.fill[:-LANES]))
-        loss = sweep(self.work, _frozen(rows), order, batch_size, self.steps, float(rate))
-        self.epochs, self.steps = self.epochs + 1, self.steps + -(-len(order) // batch_size)
-        return loss
-
-    def loss(self, rows: np.ndarray) -> float:
-        return sweep(self.work, _frozen(rows), np.arange(len(rows)), len(rows), 0, 0.0)
-
-    def network(self) -> Network:
-        arrays = []
-        for kernel, (inputs, outputs) in zip(self._kernels(), pairwise(map(np.argsort, self.units)), strict=True):
-            arrays += [kernel[1:].take(inputs, 0).take(outputs, 1), kernel[0, outputs]]
-        return self.template.with_arrays(arrays)
-
-    def _kernels(self, row: int = 0) -> list[np.ndarray]:
-        return [kernel_of.py_func(self.work, row, layer) for layer in range(len(self.template.layers))]
-
-    def _sort_units(self, rows: np.ndarray) -> None:
-        """Put the rectified units that fire least at the end of their layer, where the passes can leave them out."""
-        for at, layer in enumerate(self.network().layers[:-1]):
-            rows = layer(rows)
-            firing = np.count_nonzero(rows, axis=0)[self.units[at + 1]]
-            if layer.activation.name == "relu" and (firing == 0).sum() >= LANES // 2:
-                places = np.argsort(-firing, kind="stable")
-                self.units[at + 1] = self.units[at + 1][places]
-                for row in range(len(self.work.state)):
-                    before, after = self._kernels(row)[at : at + 2]
-                    before[:], after[1:] = before.take(places, 1), after[1:].take(places, 0)
+# The least that a shard of a batch must have, to repay handing it to a thread.
+SHARD_ROWS, SHARD_FLOPS = 128, 60e6
+MOST_SHARDS, MOST_GRADIENTS = 16, 100_000_000  # values, in all the shards' gradients
 
 
 engine = NativeEngine
 
 
-def _frozen(rows: np.ndarray) -> np.ndarray:
-    """Read-only, as rows that workers share are, so that both kinds use the same compiled code."""
-    view = np.ascontiguousarray(rows).view()
-    view.flags.writeable = False
-    return view
-
-
-def _aligned(rows: int, columns: int) -> np.ndarray:
-    """Zeros that start on a huge page. No vector then lies across two cache lines, and the cache fills evenly."""
-    room = np.zeros(rows * columns + HUGE_PAGE // 2, np.float32)
-    return room[-room.ctypes.data % HUGE_PAGE // 4 :][: rows * columns].reshape(rows, columns)
+def engine_for_cores(network: Network, recipe: Recipe, fill: np.ndarray, rows: int, cores: int) -> NativeEngine:
+    """The shards depend on the job alone, so that the result is the same on any number of cores."""
+    batch, weights = min(recipe.batch_size or rows, rows), network.architecture.weights
+    most = min(batch / SHARD_ROWS, 6 * weights * batch / SHARD_FLOPS, MOST_GRADIENTS / weights, MOST_SHARDS)
+    if most < 2:
+        return NativeEngine(network, recipe, fill)
+    return ShardedEngine(network, recipe, fill, 2 ** int(np.log2(most)), cores)

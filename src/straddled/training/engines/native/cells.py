@@ -14,6 +14,7 @@ ACTIVATIONS, LOSSES, OPTIMIZERS = get_args(ActivationName), get_args(LossName), 
 RELU, LEAKY_RELU, ELU, GELU, SILU, SOFTPLUS, TANH, SIGMOID, LINEAR = range(len(ACTIVATIONS))
 RMSE, MSE, BCE = range(len(LOSSES))
 SGD, WITH_MOMENTUM, ADAM = range(len(OPTIMIZERS))
+GRADIENTS = 3  # the first such row of the state
 TINY = 1e-30  # smaller optimiser state is flushed to zero, as denormal numbers are very slow
 
 
@@ -114,13 +115,15 @@ def _flushed(value: Vector, least: float) -> Vector:
 
 
 @compiled
-def update(optimizer: int, rate: float, step: int, state: np.ndarray) -> None:
-    """One step, by Keras's formulas. The rows of `state` are weights, gradient (which this clears) and moments."""
-    weights, gradients, first, second, (b1, b2) = state[0], state[1], state[2], state[3], ADAM_BETAS
+def update(optimizer: int, rate: float, step: int, state: np.ndarray, start: int, end: int) -> None:
+    """One step by Keras's formulas, for some columns of `state`: weights, two moments, and gradients to clear."""
+    weights, first, second, (b1, b2) = state[0], state[1], state[2], ADAM_BETAS
     size = filled(rate * np.sqrt(1 - b2**step) / (1 - b1**step) if optimizer == ADAM else rate)
-    for i in range(0, len(weights), LANES):
-        direction = load(gradients, i)
-        store(gradients, i, 0)
+    for i in range(start, end, LANES):
+        direction = filled(0)
+        for row in range(GRADIENTS, len(state)):
+            direction += load(state[row], i)
+            store(state[row], i, 0)
         if optimizer == WITH_MOMENTUM:
             direction += MOMENTUM * load(first, i)
             store(first, i, _flushed(direction, TINY))

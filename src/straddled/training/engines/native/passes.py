@@ -23,7 +23,8 @@ class Workspace(NamedTuple):
     loss: int
     optimizer: int
     fill: np.ndarray  # padded with zeros, like every row
-    state: np.ndarray  # weights, gradient and two moments; each has every layer's kernel
+    state: np.ndarray  # weights, two moments, and a gradient for each shard; each has every layer's kernel
+    gradient: int  # the row of `state` to add to
     starts: np.ndarray  # where each kernel starts in a row of `state`
     block: int  # rows taken at a time
     signals: np.ndarray  # values and slopes: a block's worth for each level
@@ -98,7 +99,7 @@ def _backward(work: Workspace, count: int) -> None:
     """Add the block's gradient to the one held. Each level's values make way for its deltas."""
     for layer in range(len(work.activations) - 1, -1, -1):
         deltas = _values(work, layer + 1, count)[:, : work.live[layer + 1]]
-        product(_inputs(work, layer, count).T, deltas, kernel_of(work, 1, layer), True, work.scratch)
+        product(_inputs(work, layer, count).T, deltas, kernel_of(work, work.gradient, layer), True, work.scratch)
         if layer:
             kernel = kernel_of(work, 0, layer)[1 : work.live[layer] + 1]
             product(deltas, kernel.T, _values(work, layer, count), False, work.scratch)
@@ -108,18 +109,23 @@ def _backward(work: Workspace, count: int) -> None:
 
 
 @compiled
+def accumulate(work: Workspace, rows: np.ndarray, order: np.ndarray, first: int, last: int, weight: float) -> float:
+    """The summed loss of rows[order[first:last]]. Their gradient, times any `weight`, is added to the one held."""
+    loss = 0.0
+    for start in range(first, last, work.block):
+        end = min(start + work.block, last)
+        loss += _forward(work, rows, order[start:end], order[end:], np.float32(weight))
+        if weight:
+            _backward(work, end - start)
+    return loss
+
+
+@compiled
 def sweep(work: Workspace, rows: np.ndarray, order: np.ndarray, batch_size: int, steps: int, rate: float) -> float:
-    """The mean loss of rows[order]. With a rate above 0 each batch is one more optimiser step, after `steps` so far."""
+    """The summed loss of rows[order]. Each batch is one more optimiser step, after `steps` so far."""
     loss = 0.0
     for first in range(0, len(order), batch_size):
-        last = min(first + batch_size, len(order))
-        weight = np.float32(1 / (last - first) if rate else 0)
-        for start in range(first, last, work.block):
-            end = min(start + work.block, last)
-            loss += _forward(work, rows, order[start:end], order[end:], weight)
-            if rate:
-                _backward(work, end - start)
-        if rate:
-            steps += 1
-            update(work.optimizer, rate, steps, work.state)
-    return loss / len(order)
+        last, steps = min(first + batch_size, len(order)), steps + 1
+        loss += accumulate(work, rows, order, first, last, 1 / (last - first))
+        update(work.optimizer, rate, steps, work.state, np.intp(0), work.state.shape[1])
+    return loss

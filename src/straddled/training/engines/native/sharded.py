@@ -1,0 +1,47 @@
+"""One model on several cores: each batch is cut into shards, whose gradients are then summed."""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numpy as np
+
+from ....core.network import Network
+from ...recipe import Recipe
+from .cells import GRADIENTS, update
+from .passes import accumulate
+from .single import NativeEngine, aligned
+from .vectors import LANES
+
+
+class ShardedEngine(NativeEngine):
+    def __init__(self, network: Network, recipe: Recipe, fill: np.ndarray, shards: int, cores: int) -> None:
+        super().__init__(network, recipe, fill, shards)
+        work, self.threads = self.work, min(cores, shards)
+        self.pool = ThreadPoolExecutor(self.threads)  # its threads end when it is collected
+        self.shards = [
+            work._replace(
+                gradient=GRADIENTS + at,
+                live=work.live.copy(),
+                signals=aligned(*work.signals.shape),
+                scratch=aligned(1, len(work.scratch))[0],
+            )
+            for at in range(shards)
+        ]
+
+    def _sweep(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:
+        work, loss = self.work, 0.0
+        columns = [(LANES * start, LANES * end) for start, end in _cuts(work.state.shape[1] // LANES, self.threads)]
+        for step, first in enumerate(range(0, len(order), batch_size), self.steps + 1):
+            batch = order[first : first + batch_size]
+            loss += self._accumulate(rows, batch, 1 / len(batch))
+            for done in [self.pool.submit(update, work.optimizer, rate, step, work.state, *cut) for cut in columns]:
+                done.result()
+        return loss
+
+    def _accumulate(self, rows: np.ndarray, order: np.ndarray, weight: float) -> float:
+        cuts = _cuts(len(order), len(self.shards))
+        return sum(self.pool.map(lambda work, cut: accumulate(work, rows, order, *cut, weight), self.shards, cuts))
+
+
+def _cuts(count: int, parts: int) -> list[tuple[int, int]]:
+    return list(pairwise(count * part // parts for part in range(parts + 1)))
