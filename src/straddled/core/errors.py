@@ -1,9 +1,13 @@
 """The one exception that users are meant to read."""
 
 import difflib
-from collections.abc import Iterable
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 
+DAMAGE = (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile)  # from a file missing or cut short
 EXTRAS = {"torch": ("torch", "torch"), "keras": ("keras", "keras tensorflow"), "dask": ("distributed", "distributed")}
 
 
@@ -27,6 +31,20 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     """
     texts = [str(name) for name in names]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+@contextmanager
+def damage_named(folder: Path, kind: str, writer: str) -> Iterator[None]:
+    """While reading something that we saved."""
+    try:
+        yield
+    except StraddledError:
+        raise
+    except DAMAGE as error:
+        raise StraddledError(
+            f"{folder} holds no whole {kind} ({error}). Give the model/ folder that {writer} wrote, "
+            "copy it again, or give models:/NAME@champion."
+        ) from error
 
 
 def check_format(kind: str, stamp: int, latest: int) -> None:

@@ -26,7 +26,7 @@ def write_result(result: Result, folder: Path) -> None:
 
 
 def read_result(folder: Path, task: Training, data: Dataset) -> Result:
-    """Raises OSError, EOFError, ValueError or BadZipFile if a file is missing or cut short."""
+    """Raises one of `DAMAGE` if a file is missing or cut short."""
     record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
 
     def network(stage: str) -> Any:

@@ -1,7 +1,6 @@
 """An index on disk, with no pickle, and the face that it shows to MLflow's pyfunc loader."""
 
 import json
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from ..core.activations import Activation
-from ..core.errors import StraddledError, check_format
+from ..core.errors import check_format, damage_named
 from ..core.network import Layer, Network
 from .hasher import Hasher
 from .index import Index
@@ -47,27 +46,17 @@ def save(index: Index, path: Path) -> None:
 
 
 def load(path: Path) -> Index:
-    try:
-        with np.load(path, allow_pickle=False) as arrays:
-            description = json.loads(arrays["description"].tobytes())
-            check_format("index", description["format"], FORMAT)
-            layers = tuple(
-                Layer(arrays[f"kernel_{at}"], arrays[f"bias_{at}"], Activation(name))
-                for at, name in enumerate(description["activations"])
-            )
-            hasher = Hasher(Vocabulary(description["words"], arrays["rarity"]), Network(layers), description["reads"])
-            shape = len(description["ids"]), len(description["words"])
-            counts = csr_array(tuple(arrays[part] for part in SPARSE_PARTS), shape) if "indptr" in arrays else None
-            return Index(
-                hasher, arrays["codes"], description["ids"], description["given"], description["previews"], counts
-            )
-    except StraddledError:
-        raise
-    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
-        raise StraddledError(
-            f"{path.parents[1]} holds no whole index ({error}). Give the model/ folder that `hash fit` wrote, "
-            "copy it again, or give models:/NAME@champion."
-        ) from error
+    with damage_named(path.parents[1], "index", "`hash fit`"), np.load(path, allow_pickle=False) as arrays:
+        description = json.loads(arrays["description"].tobytes())
+        check_format("index", description["format"], FORMAT)
+        layers = tuple(
+            Layer(arrays[f"kernel_{at}"], arrays[f"bias_{at}"], Activation(name))
+            for at, name in enumerate(description["activations"])
+        )
+        hasher = Hasher(Vocabulary(description["words"], arrays["rarity"]), Network(layers), description["reads"])
+        shape = len(description["ids"]), len(description["words"])
+        counts = csr_array(tuple(arrays[part] for part in SPARSE_PARTS), shape) if "indptr" in arrays else None
+        return Index(hasher, arrays["codes"], description["ids"], description["given"], description["previews"], counts)
 
 
 class Served:

@@ -1,7 +1,6 @@
 """A model on disk: model.json and arrays.npz, with no pickle."""
 
 import json
-import zipfile
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.activations import Activation
-from ..core.errors import StraddledError, check_format
+from ..core.errors import check_format, damage_named
 from ..core.network import Layer, Network
 from .columns import Form
 from .model import Model
@@ -44,7 +43,7 @@ def save(model: Model, folder: Path) -> None:
 
 
 def load(folder: Path) -> Model:
-    try:
+    with damage_named(folder, "straddled model", "train"):
         description = json.loads((folder / "model.json").read_text(encoding="utf-8"))
         check_format("model", description["format"], FORMAT)
         with np.load(folder / "arrays.npz", allow_pickle=False) as arrays:
@@ -62,10 +61,3 @@ def load(folder: Path) -> Model:
             form=Form(tuple(map(float, description["missing"])), description["decimal"], description["width"]),
             **parts,
         )
-    except StraddledError:
-        raise
-    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
-        raise StraddledError(
-            f"{folder} holds no whole straddled model ({error}). Give the model/ folder that train wrote, "
-            "copy it again, or give models:/NAME@champion."
-        ) from error

@@ -66,10 +66,10 @@ class ComparisonLog:
                 write_tables(summary := comparison.summary(), self.folder)
         write_report(summary, comparison.data, comparison.settings, self.folder)
         if self.failure:
+            kept = listing(path for path in spools(self.parent) if path.exists())
             raise StraddledError(
-                f"{failure(self.failure)} Training went on to its end, and what the store missed is in "
-                f"{listing(path for path in spools(self.parent) if path.exists())}. Once it works, run the same command here "
-                "with --resume to log that."
+                f"{failure(self.failure)} Training went on to its end, and what the store missed is in {kept}. "
+                "Once it works, run the same command here with --resume to log that."
             ) from self.failure
         for name, run_id in self.groups.items():
             self.runs.figures(run_id, summary.row(name)[AGAINST_OTHERS])

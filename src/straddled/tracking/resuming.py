@@ -2,14 +2,13 @@
 
 import json
 import tempfile
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
-from ..core.errors import StraddledError
+from ..core.errors import DAMAGE, StraddledError
 from ..experiments.compare import Comparison
 from ..experiments.owners import is_alive, this_process
 from ..experiments.records import read_result
@@ -18,7 +17,6 @@ from .runs import KIND_TAG, NAME_TAG, OWNER_TAG, PARENT_TAG, SETTING, STATUS_TAG
 
 IDENTITY_TAG = "straddled.rows"
 ANYWHERE = ("engine", "device")  # a comparison may go on with other values of these
-DAMAGED = (OSError, EOFError, ValueError, zipfile.BadZipFile)
 
 
 def identity(comparison: Comparison) -> str:
@@ -72,14 +70,14 @@ def take_back(runs: Runs, comparison: Comparison, names: dict[str, Training]) ->
             if has_ended(seed) and task not in logged:
                 with tempfile.TemporaryDirectory() as folder:
                     runs.client.download_artifacts(seed.info.run_id, "", folder)  # a failure here is the store's
-                    with suppress(*DAMAGED):
+                    with suppress(*DAMAGE):
                         comparison.results[task] = read_result(Path(folder), task, comparison.data)
                         logged.add(task)
                         continue
             runs.discard(seed.info.run_id)
     for place, task in enumerate(comparison.trainings):
         for spool in spools(runs.parent) if task not in logged else []:
-            with suppress(*DAMAGED):
+            with suppress(*DAMAGE):
                 comparison.results[task] = read_result(spool / str(place), task, comparison.data)
     return groups, logged
 
