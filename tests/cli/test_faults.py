@@ -44,6 +44,18 @@ def test_a_model_outlives_a_store_with_no_room_for_it(store, cli, sensors, monke
     assert [run.info.status for run in store.search_runs(["0"])] == ["FAILED"]
 
 
+def test_a_half_written_model_replaces_no_whole_one(store, cli, sensors, monkeypatch):
+    def cut_short(path, **options):
+        Path(path).mkdir()
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    sensors().to_csv("t.csv")
+    cli("train --data t.csv --epochs 1 --out o")
+    monkeypatch.setattr(mlflow.pyfunc, "save_model", cut_short)
+    assert "free space" in cli("train --data t.csv --epochs 1 --out o", fails=True)
+    assert len(straddled.load("o/model").columns) == 6
+
+
 def test_column_names_stay_text_everywhere(store, cli, sensors):
     names = ["<script>alert(1)</script>", "=SUM(A1:A9)", "../a/b\\c", "温度", "давление 'x'", "$\\frac{$"]
     table = sensors(200).set_axis(names, axis=1).assign(**{"<i>类别/$^$": ["=好", "<b>"] * 100})

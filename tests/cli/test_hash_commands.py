@@ -21,7 +21,7 @@ def test_fit_register_search_and_add(store, cli, posts):
 
     local, logged = (search(model, table.text[4], "--top", 30) for model in ("o/model", "models:/posts@champion"))
     pd.testing.assert_frame_equal(local[["id", "distance"]], logged)  # which holds nothing that a document says
-    best = search("o/model", table.text[4], "--rerank", "--radius", 2).iloc[0]
+    best = search("o/model", "--rerank", table.text[4], "--radius", 2).iloc[0]
     assert best.id == "5" and best.preview.startswith("'=HYPERLINK")
     assert not any(b"HYPERLINK(secret)" in path.read_bytes() for path in Path("mlruns").rglob("*.npz"))
     assert "--out" in cli("hash search models:/posts@champion --rerank true", table.text[4], fails=True)

@@ -63,6 +63,10 @@ def test_a_killed_comparison_resumes(store, cli, assert_usual_table):
     assert "still running" in cli(f"{COMPARE} --resume", fails=True)
     process.kill()
     process.wait()
+    [parent] = store.search_runs(["0"], "tags.straddled.kind = 'compare'")
+    store.set_tag(parent.info.run_id, "straddled.owner", '["elsewhere", 1, 0]')
+    assert "still running" in cli(f"{COMPARE} --resume", fails=True)  # it was heard from just now
+    store.set_tag(parent.info.run_id, "straddled.owner", parent.data.tags["straddled.owner"])
     before = finished_seeds(store)
     store.update_run(min(before), name="renamed in the UI")
     assert "epochs was 80 and is now 9" in cli(f"{COMPARE} --resume --epochs 9", fails=True)
@@ -79,6 +83,25 @@ def test_results_for_other_labels_are_not_taken_up(store, cli, sensors):
         table.assign(kind=sign * table.flow > 0.3).to_csv("t.csv")
         options = "--data t.csv --label kind --initializers pca --runs 1 --epochs 1"
         assert f"{count} of 1 runs had finished" in cli(f"compare {options} --resume")
+
+
+def test_a_users_model_is_resumed_only_if_interrupted_and_unchanged(store, sensors):
+    from torch import nn
+
+    def resumed(width):
+        def make():
+            return nn.Sequential(nn.Linear(6, width), nn.Linear(width, 6))
+
+        options = {"initializers": "he_normal", "runs": 1, "epochs": 1, "architecture": make}
+        return straddled.compare(sensors(60), 1, resume=True, **options).best.results[0]
+
+    first = resumed(2)
+    [parent] = store.search_runs(["0"], "tags.straddled.kind = 'compare'")
+    store.set_terminated(parent.info.run_id, "KILLED")
+    with pytest.raises(straddled.StraddledError, match="model has changed"):
+        resumed(3)
+    assert resumed(2).kept.seconds == first.kept.seconds  # so it was not trained again
+    assert resumed(3).network.kernels[0].shape == (6, 3)
 
 
 def test_training_outlives_its_tracking_server(store, cli, server, monkeypatch, assert_usual_table):

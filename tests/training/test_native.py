@@ -58,7 +58,7 @@ def test_leaving_out_dead_units_changes_nothing(name, columns, layers, batch_siz
 def test_one_model_on_several_cores_is_the_same_on_any_number():
     rows = split(Dataset.of(np.random.default_rng(0).random((1000, 150))), "minmax", 0)
     recipe = Recipe(resolve("straddled_full"), (300, 20, 300), optimizer="momentum", batch_size=530, epochs=3)
-    plain, one, three = (fit(recipe, rows, cores=cores) for cores in (0, 1, 3))
+    plain, one, three = (fit(recipe, rows, cores=cores) for cores in (None, 1, 3))
     assert len(engine_for_cores(plain.initial, recipe, rows.scaler.fill, 800, 3).shards) == 4
     assert all(map(np.array_equal, one.network.kernels, three.network.kernels))
     for key in ("train_loss", "val_loss"):

@@ -11,7 +11,7 @@ import click
 from ..core.errors import StraddledError
 from ..core.options import as_texts, options_of
 from ..hashing.settings import Hashing
-from .options import field_options, given, switch
+from .options import field_options, given, register_option, switch
 from .output import out_option, results_folder
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def _read(path: Path, text: str, **columns: str) -> "Documents":
 
 def _indexed(count: int, documents: "Documents") -> str:
     empty = len(documents.texts) - count
-    return f"Indexed {count:,} documents." + f" Left out {empty:,} that are empty or have no known word." * bool(empty)
+    return f"Indexed {count:,} documents." + (f" Left out {empty:,} that have no known word." if empty else "")
 
 
 @hashing.command()
@@ -48,7 +48,7 @@ def _indexed(count: int, documents: "Documents") -> str:
 @text_option
 @id_option
 @field_options(Hashing)
-@click.option("--register", "name", metavar="NAME", help="Register the model under this name.")
+@register_option
 @out_option
 def fit(data: Path, text: str, ids: str, name: str | None, out: Path | None, **texts: Any) -> None:
     """Learn codes from documents, index them, and log that as a model."""

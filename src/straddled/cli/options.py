@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from ..data.dataset import Dataset
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+BOOLEANS = ("true", "false", "t", "f", "yes", "no", "y", "n", "on", "off", "1", "0")  # as click reads them
+_switches: set[str] = set()
 
 
 def field_options(cls: type, *, without: tuple[str, ...] = ()) -> Decorator:
@@ -22,8 +24,8 @@ def field_options(cls: type, *, without: tuple[str, ...] = ()) -> Decorator:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         for found in sorted(options_of(cls).values(), key=lambda found: found.name in rare)[::-1]:
             if found.name not in without:
-                bare: Any = {"is_flag": False, "flag_value": "true"} if found.kind is bool else {}
-                command = click.option(flag(found.name), metavar=_metavar(found), help=found.help, **bare)(command)
+                plain = click.option(flag(found.name), metavar=_metavar(found), help=found.help)
+                command = (switch(flag(found.name), found.help, None, str) if found.kind is bool else plain)(command)
         return command
 
     return decorate
@@ -72,6 +74,18 @@ def worker_options(command: Callable[..., None]) -> Callable[..., None]:
     return jobs(click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, to use its workers.")(command))
 
 
-def switch(name: str, help: str) -> Decorator:
+def switch(name: str, help: str, default: bool | None = False, kind: type = bool) -> Decorator:
     """A flag that also takes true or false, since `mlflow run` can pass no bare flag."""
-    return click.option(name, type=bool, is_flag=False, flag_value=True, default=False, help=help)
+    _switches.add(name)
+    return click.option(name, type=kind, default=default, metavar="[true|false]", help=help)
+
+
+def with_switches_set(words: list[str]) -> list[str]:
+    """Left to click, a bare switch would take whatever word follows it."""
+    return [
+        f"{word}=true" if word in _switches and following.lower() not in BOOLEANS else word
+        for word, following in zip(words, [*words[1:], ""], strict=False)
+    ]
+
+
+register_option = click.option("--register", "name", metavar="NAME", help="Register the model under this name.")

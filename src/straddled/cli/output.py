@@ -67,7 +67,10 @@ def _deliver(folder: Path, out: Path) -> None:
     with tempfile.TemporaryDirectory(prefix=".straddled-", dir=out) as draft:
         for path in sorted(folder.rglob("*")):
             copy = Path(draft, path.relative_to(folder))
-            copy.mkdir() if path.is_dir() else shutil.copyfile(path, copy)
+            if path.is_dir():
+                copy.mkdir()
+            else:
+                shutil.copyfile(path, copy)
         for path in Path(draft).iterdir():
             if path.is_dir():
                 shutil.rmtree(out / path.name, ignore_errors=True)

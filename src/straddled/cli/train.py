@@ -10,7 +10,7 @@ from ..core.errors import StraddledError
 from ..data.tables.reading import Reading
 from ..models.model import DEFAULT_QUANTILE, check_quantile
 from ..training.recipe import Recipe
-from .options import data_options, field_options, given, load_data
+from .options import data_options, field_options, given, load_data, register_option
 from .output import out_option, progress_bar, results_folder
 
 
@@ -19,7 +19,7 @@ from .output import out_option, progress_bar, results_folder
 @click.option("--initializer", help="Default: pca, or straddled under the paper's preset.")
 @field_options(Recipe)
 @click.option("--quantile", default=DEFAULT_QUANTILE, help="The share of held-out rows left unflagged. Default: 0.99.")
-@click.option("--register", "name", metavar="NAME", help="Register the model under this name.")
+@register_option
 @click.option("--jobs", type=click.IntRange(1), help="Cores for heavy steps. Default: all usable ones.")
 @out_option
 def train(quantile: float, name: str | None, jobs: int | None, out: Path | None, **texts: Any) -> None:
@@ -43,11 +43,9 @@ def train(quantile: float, name: str | None, jobs: int | None, out: Path | None,
         registry.check_name(name)
     settings, data = given(Recipe, texts), load_data(texts)
     recipe = recipe_for(data, texts["initializer"], texts["preset"], **settings)
+    cores = jobs or usable_cores()
     recipe = replace(recipe, device=device_for(recipe, data.rows.shape))
-    task, start = (
-        Training(recipe, tuning=bool(recipe.patience), measured=recipe.architecture != "dense"),
-        describe(recipe.initializer),
-    )
+    task = Training(recipe, tuning=bool(recipe.patience), measured=recipe.architecture != "dense")
     task.check(data)
     split, rule = task.split(data), rule_for(data, recipe, texts["preset"])
 
@@ -65,14 +63,14 @@ def train(quantile: float, name: str | None, jobs: int | None, out: Path | None,
                     except FAILURES as error:  # the store gets another chance once the model is safe
                         failed.append(error)
 
-            result = task.on(data, split, watch, jobs or usable_cores())
+            result = task.on(data, split, watch, cores)
         if result.status == "diverged":
             log.result(result, rule)
             raise StraddledError(f"Training diverged at --learning-rate {recipe.learning_rate:g}. Use a lower one.")
 
         # Written before anything more is logged, so that a store's failure loses no model.
         save_result(result, split, data, folder / "model", quantile)
-        summary = summarize([Entry(start, [result])], [Baselines(task).on(data, split)], rule)
+        summary = summarize([Entry(describe(recipe.initializer), [result])], [Baselines(task).on(data, split)], rule)
         model = load(folder / "model") if recipe.architecture == "dense" else None
         measures, lines = write_training(summary, model, split, data, folder)
         click.echo("\n".join(lines))

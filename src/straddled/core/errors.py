@@ -2,7 +2,7 @@
 
 import difflib
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,6 +31,12 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     """
     texts = [str(name) for name in names]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def differences(before: Mapping[str, object], now: Mapping[str, object], ignored: Container[str] = ()) -> str:
+    """The settings that have changed, in words."""
+    changed = [key for key in {**now, **before} if key not in ignored and before.get(key) != now.get(key)]
+    return "; ".join(f"{key} was {before.get(key, 'off')} and is now {now.get(key, 'off')}" for key in changed)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -21,6 +22,7 @@ from .tables.text import encoding_of
 SEPARATORS = (
     "\t,;|"  # a lone column is split by none of them, and so gets the first, which its texts are least likely to hold
 )
+ROW_WITHIN = re.compile(r"\n[^\n\t]+\t")
 MEMORY_PER_BYTE = 4  # of text: as strings, and as counts
 
 
@@ -59,7 +61,11 @@ def read_documents(path: Path, text: str = "text", ids: str = "", label: str = "
     if not columns[text]:
         raise StraddledError(f"{path.name} has no rows. Give a table with a row for each document.")
     labels = [cell.strip().casefold() for cell in columns[label]] if label else [""] * len(columns[text])
-    return Documents(path.name, columns[text], list(map(str.strip, columns[ids])) if ids else None, labels)
+    notes = []
+    if path.suffix.lower() in (".tsv", ".txt") and (merged := sum(map(bool, map(ROW_WITHIN.search, columns[text])))):
+        notes.append(f"{merged:,} quoted texts span lines with tabs. If those are rows, remove the quotation marks.")
+    names = list(map(str.strip, columns[ids])) if ids else None
+    return Documents(path.name, columns[text], names, labels, tuple(notes))
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -101,7 +107,9 @@ def _columns(path: Path, wanted: list[str]) -> list[list[str]]:
     if suffix in (".jsonl", ".ndjson", ".json"):
         content = path.read_text(encoding_of(path))
         records = (
-            json.loads(content) if suffix == ".json" else [json.loads(x) for x in content.split("\n") if x.strip()]
+            json.loads(content)
+            if content.lstrip().startswith("[")
+            else [json.loads(x) for x in content.split("\n") if x.strip()]
         )
         if not (isinstance(records, list) and all(isinstance(record, dict) for record in records)):
             raise StraddledError(f"{path.name} must hold an object for each document, in a list or one on each line.")

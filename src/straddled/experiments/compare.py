@@ -13,6 +13,7 @@ from ..data.dataset import Dataset
 from ..data.memory import require_memory
 from ..initializers.registry import describe, resolve_all
 from ..training.loop import Result
+from ..training.recipe import ARCHITECTURES
 from .executor import Done, Executor, Progress
 from .executor.placement import Placement
 from .presets import recipe_for, rule_for
@@ -73,6 +74,13 @@ class Comparison:
     @property
     def trainings(self) -> list[Training]:
         return [task for tasks in self.tasks.values() for task in tasks]
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it runs no plugin and no model of the user's."""
+        recipes = [tasks[0].recipe for tasks in self.tasks.values()]
+        ours = all(type(recipe.initializer).__module__.startswith("straddled.") for recipe in recipes)
+        return ours and recipes[0].architecture in ARCHITECTURES
 
     @property
     def settings(self) -> dict[str, str]:

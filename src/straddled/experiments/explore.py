@@ -56,10 +56,8 @@ class Exploration:
     ) -> "Exploration":
         Option("seeds", int, 3, at_least=1).check(seeds)
         TARGET_LOSS.check(target_loss)
-        base, objectives = (
-            recipe_for(data, "straddled", preset, **settings | {"patience": None}),
-            objectives_named(objective),
-        )
+        base = recipe_for(data, "straddled", preset, **settings | {"patience": None})
+        objectives = objectives_named(objective)
         data, searched = set_aside(data, base.seed), space_for(space, base)
         Training(base).check(replace(data, validation=None))
         if "separability" in objectives and not _separable(data, base):

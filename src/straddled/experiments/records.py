@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..adapters.slots import adapter_for
+from ..core.errors import DAMAGE, StraddledError, check_format
 from ..data.dataset import Dataset
 from ..training.blueprint import Snapshot
 from ..training.loop import Result, history_of
@@ -25,17 +26,29 @@ def write_result(result: Result, folder: Path) -> None:
     (folder / RECORD).write_text(json.dumps(record), encoding="utf-8")
 
 
-def read_result(folder: Path, task: Training, data: Dataset) -> Result:
-    """Raises one of `DAMAGE` if a file is missing or cut short."""
-    record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
+def read_result(folder: Path, task: Training, data: Dataset) -> Result | None:
+    """None if a file is missing or cut short."""
+    try:
+        record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
+        stages = {stage: _arrays(folder / f"{stage}_weights.npz") for stage in ("initial", "final")}
+    except DAMAGE:
+        return None
+    check_format("run", record["format"], FORMAT)
+    initial, final = (_network(arrays, task, data) for arrays in stages.values())
+    plain = {key: record[key] for key in PLAIN}
+    return Result(task.recipe, task.run, history=history_of(record["history"]), initial=initial, network=final, **plain)
 
-    def network(stage: str) -> Any:
-        with np.load(folder / f"{stage}_weights.npz", allow_pickle=False) as file:
-            arrays = dict(file)
-        if blueprint := task.blueprint(data):
-            adapter_for(model := blueprint.make()).restore(model, arrays)
-            return Snapshot.of(blueprint, model)
+
+def _arrays(path: Path) -> dict[str, np.ndarray]:
+    with np.load(path, allow_pickle=False) as file:
+        return dict(file)
+
+
+def _network(arrays: dict[str, np.ndarray], task: Training, data: Dataset) -> Any:
+    if not (blueprint := task.blueprint(data)):
         return task.recipe.dense(len(data.columns)).with_arrays(list(arrays.values()))
-
-    parts = {"history": history_of(record["history"]), "initial": network("initial"), "network": network("final")}
-    return Result(task.recipe, task.run, **parts, **{key: record[key] for key in PLAIN})
+    adapter = adapter_for(model := blueprint.make())
+    if [array.shape for array in adapter.state(model).values()] != [array.shape for array in arrays.values()]:
+        raise StraddledError("Your model has changed since the comparison began. Leave out --resume to start afresh.")
+    adapter.restore(model, arrays)
+    return Snapshot.of(blueprint, model)

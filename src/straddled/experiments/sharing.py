@@ -7,6 +7,7 @@ from pathlib import Path
 import joblib
 from filelock import FileLock
 
+from ..core.files import drafted
 from ..data.dataset import Dataset
 from ..data.splits import Split
 
@@ -35,8 +36,8 @@ class SharedSplits:
                 last.unlink()
         with FileLock(f"{path}.lock"):
             if not path.exists():
-                joblib.dump(make(), draft := path.with_suffix(".draft"))
-                draft.replace(path)
+                with drafted(path) as draft:
+                    joblib.dump(make(), draft)
             self.held = path, joblib.load(path, mmap_mode="r")
         return self.held[1]
 

@@ -11,7 +11,7 @@ import optuna
 from optuna.trial import TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
-from ..core.errors import StraddledError
+from ..core.errors import StraddledError, differences
 from ..core.files import SQLITE, create_once
 from .owners import is_alive
 
@@ -63,14 +63,8 @@ def open_study(
     stored = study.user_attrs.get(IDENTITY, {})
     if stored.get("format", FORMAT + 1) > FORMAT:
         raise StraddledError(f"The study {name!r} is another program's, or a newer release's. Choose another --study.")
-    if changes := [
-        f"{key} was {stored.get(key, 'off')} and is now {identity.get(key, 'off')}"
-        for key in identity | stored
-        if key != "format" and stored.get(key) != identity.get(key)
-    ]:
-        raise StraddledError(
-            f"The study {name!r} differs: {'; '.join(changes)}. Restore that, or choose another --study."
-        )
+    if changes := differences(stored, identity, ignored=["format"]):
+        raise StraddledError(f"The study {name!r} differs: {changes}. Restore that, or choose another --study.")
 
     # A trial left running by a killed process would keep the sampler away from its point for ever.
     for trial in study.get_trials(states=[TrialState.RUNNING]):

@@ -98,7 +98,7 @@ class Training:
     def __call__(self, data: Dataset, watch: Watcher) -> Result:
         return self.on(data, self.split(data), watch)
 
-    def on(self, data: Dataset, rows: Split, watch: Watcher, cores: int = 0) -> Result:
+    def on(self, data: Dataset, rows: Split, watch: Watcher, cores: int | None = None) -> Result:
         return self.measure(fit(self.recipe, rows, self.run, watch, self.blueprint(data), cores), data, rows)
 
     def measure(self, result: Result, data: Dataset, rows: Split) -> Result:

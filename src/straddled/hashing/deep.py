@@ -27,10 +27,8 @@ def by_autoencoder(counts: csr_array, bits: int, epochs: int, rng: np.random.Gen
     stack = Stack([start.unrolled(recipe.dense(words), counts, rng, counts=True)], recipe, _cross_entropy)
     for _ in range(epochs):
         for chosen in np.array_split(rng.permutation(count), -(-count // DENSE_ROWS)):
-            rows, (order, size) = (
-                Resident([counts[chosen].toarray()], [np.zeros(words)], [0], "cpu"),
-                batches(recipe, len(chosen), rng),
-            )
+            rows = Resident([counts[chosen].toarray()], [np.zeros(words)], [0], "cpu")
+            order, size = batches(recipe, len(chosen), rng)
             stack.epoch(rows, order[None], size, [recipe.learning_rate])
     *hidden, code = stack.network(0).layers[: len(HIDDEN) + 1]
     return Network(

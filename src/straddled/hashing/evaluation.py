@@ -48,10 +48,8 @@ def evaluate(documents: Documents, queries: Documents | None, methods: Sequence[
 
     began = time.perf_counter()
     vocabulary, _ = Vocabulary.fit(documents.texts[:FIT_DOCUMENTS], WORDS["default"])
-    across, asked = (
-        vocabulary.tfidf(vocabulary.counts(documents.texts)).T.tocsr(),
-        vocabulary.tfidf(vocabulary.counts(queries.texts)),
-    )
+    across = vocabulary.tfidf(vocabulary.counts(documents.texts)).T.tocsr()
+    asked = vocabulary.tfidf(vocabulary.counts(queries.texts))
     counting, step = time.perf_counter() - began, max(COMPARED_CELLS // len(order), 1)
 
     def by_cosine(shortlists: np.ndarray | None) -> np.ndarray:

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from ..core.activations import Activation
 from ..core.errors import check_format, damage_named
+from ..core.files import drafted
 from ..core.network import Layer, Network
 from .hasher import Hasher
 from .index import Index
@@ -37,12 +38,8 @@ def save(index: Index, path: Path) -> None:
         **hasher.encoder.arrays,
         **({} if index.counts is None else {part: getattr(index.counts, part) for part in SPARSE_PARTS}),
     }
-    draft = path.with_suffix(".part.npz")
-    try:
+    with drafted(path) as draft:
         np.savez(draft, allow_pickle=False, **arrays)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def load(path: Path) -> Index:

@@ -1,6 +1,7 @@
 """A comparison in MLflow: a parent, a run for each initialiser, and under that a run for each seed."""
 
 import shutil
+import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -15,7 +16,7 @@ from ..experiments.tasks import Training
 from ..reports.comparison import write_matrices, write_report, write_tables
 from ..reports.tables import in_words
 from .models import log_result
-from .resuming import IDENTITY_TAG, has_ended, identity, interrupted, spools, take_back
+from .resuming import IDENTITY_TAG, PULSE_SECONDS, PULSE_TAG, has_ended, identity, interrupted, spools, take_back
 from .runs import MODEL_TAG, STATUS_TAG, Runs, tracked
 from .store import FAILURES, failure
 from .training import TrainingLog
@@ -47,6 +48,7 @@ class ComparisonLog:
         self.models: dict[str, str] = {}  # logged models' ids, by initialiser
         self.logs: dict[Training, TrainingLog] = {}
         self.failure: Exception | None = None
+        self.pulse = 0.0
         if runs.resumed:
             self._resume()
         else:
@@ -112,6 +114,9 @@ class ComparisonLog:
                 return
 
     def _record(self, event: Progress | Done) -> None:
+        if time.time() > self.pulse + PULSE_SECONDS:
+            self.pulse = time.time()
+            self.runs.tag(self.parent, {PULSE_TAG: f"{self.pulse:.0f}"})
         if isinstance(event, Progress):
             self._log_of(event.task).progress(event.points)
             return
@@ -124,11 +129,8 @@ class ComparisonLog:
         self.runs.end(log.run_id, "FAILED" if event.value.status == "diverged" else "FINISHED")
 
     def _title(self, task: Training) -> str:
-        return (
-            self.names[task]
-            + f" rate {task.recipe.learning_rate!r}".removesuffix(".0") * task.tuning
-            + f" run {task.run}"
-        )
+        rate = f" rate {task.recipe.learning_rate:.15g}" if task.tuning else ""
+        return f"{self.names[task]}{rate} run {task.run}"
 
     def _log_of(self, task: Training) -> TrainingLog:
         if task not in self.logs:

@@ -8,6 +8,7 @@ import numpy as np
 from mlflow.models import infer_signature
 
 from ..adapters.slots import adapter_for
+from ..core.files import drafted
 from ..data.dataset import Dataset
 from ..data.splits import Split
 from ..models.storage import FORMAT
@@ -26,11 +27,12 @@ def save_flavour(snapshot: Snapshot, split: Split, data: Dataset, folder: Path) 
         example = np.array([split.scaler.unscale(split.scaler.fill)] * 2, np.float32)
         model = adapter.in_own_units([model], split.scaler, unscale=not blueprint.packing)
     flavour, packages = FLAVOURS[snapshot.framework]
-    import_module(flavour).save_model(
-        model,
-        str(folder),
-        signature=infer_signature(example, adapter.infer(model, example)),
-        input_example=example,
-        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in ("mlflow", *packages)],
-        metadata={"straddled_format": FORMAT} | ({"classes": data.classes.tolist()} if blueprint.packing else {}),
-    )
+    with drafted(folder) as draft:
+        import_module(flavour).save_model(
+            model,
+            str(draft),
+            signature=infer_signature(example, adapter.infer(model, example)),
+            input_example=example,
+            pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in ("mlflow", *packages)],
+            metadata={"straddled_format": FORMAT} | ({"classes": data.classes.tolist()} if blueprint.packing else {}),
+        )

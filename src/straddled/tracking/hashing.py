@@ -43,7 +43,7 @@ def log_setup(runs: Runs, settings: dict[str, str], documents: Documents, source
 
 
 def log_index(runs: Runs, index: Index) -> str:
-    """The store gets the codes and the ids, and nothing that a document says."""
+    """The store gets the vocabulary, the codes and the ids, but no document's own words."""
     with tempfile.TemporaryDirectory() as scratch:
         save_index(index.without_contents, folder := Path(scratch, "model"))
         return runs.model(runs.parent, "hash", folder)

@@ -9,13 +9,15 @@ from typing import Any
 
 import mlflow.pyfunc
 
+from ..core.files import drafted
+
 
 def save_bundled(folder: Path, loader: str, data: Path, needs: Sequence[str] = (), **options: Any) -> None:
     """`loader` is one of our modules, which may import its own package and `core`."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, drafted(folder) as draft:
         code = _bundle(Path(scratch), ["core", loader.partition(".")[0]])
         mlflow.pyfunc.save_model(
-            str(folder),
+            str(draft),
             loader_module=f"{code.name}.{loader}",
             data_path=str(data),
             code_paths=[str(code)],

@@ -2,13 +2,13 @@
 
 import json
 import tempfile
-from contextlib import suppress
+import time
 from pathlib import Path
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
-from ..core.errors import DAMAGE, StraddledError
+from ..core.errors import StraddledError, differences
 from ..experiments.compare import Comparison
 from ..experiments.owners import is_alive, this_process
 from ..experiments.records import read_result
@@ -16,6 +16,7 @@ from ..experiments.tasks import Training
 from .runs import KIND_TAG, NAME_TAG, OWNER_TAG, PARENT_TAG, SETTING, STATUS_TAG, Runs, chosen_experiment, search, user
 
 IDENTITY_TAG = "straddled.rows"
+PULSE_TAG, PULSE_SECONDS = "straddled.pulse", 15  # by which another machine can tell that it still runs
 ANYWHERE = ("engine", "device")  # a comparison may go on with other values of these
 
 
@@ -34,27 +35,32 @@ def interrupted(client: MlflowClient, comparison: Comparison) -> str | None:
     """The user's latest comparison with these settings and rows. Refuses if the one they mean has others."""
     mine = f'tags.mlflow.user = "{user()}" and tags.{KIND_TAG} = "compare" and tags.{IDENTITY_TAG} != ""'
     parents = search(client, chosen_experiment(client), mine)
-    unfinished = [run for run in parents if run.info.status != "FINISHED"]
-    found = next((run for run in [*unfinished, *parents] if not _differences(run, comparison)), None)
-    owner = json.loads(found.data.tags[OWNER_TAG]) if found and found.info.status == "RUNNING" else None
-    if found and owner != this_process() and is_alive(owner):
+    candidates = [run for run in parents if run.info.status != "FINISHED"]
+    if comparison.is_built_in:  # the user's own code may have changed since
+        candidates += parents
+    found = next((run for run in candidates if not _differences(run, comparison)), None)
+    if found and _is_running(found):
         raise StraddledError(f"The comparison {found.info.run_id} is still running. Wait for it, or end it first.")
     if not found and parents and parents[0].info.status != "FINISHED":
         raise StraddledError(
-            f"Your interrupted comparison differs: {'; '.join(_differences(parents[0], comparison))}. "
+            f"Your interrupted comparison differs: {_differences(parents[0], comparison)}. "
             "Repeat its options, or leave out --resume to start afresh."
         )
     return str(found.info.run_id) if found else None
 
 
-def _differences(run: Run, comparison: Comparison) -> list[str]:
+def _is_running(run: Run) -> bool:
+    owner = json.loads(run.data.tags[OWNER_TAG])
+    if run.info.status != "RUNNING" or owner == this_process():
+        return False
+    alive = is_alive(owner)
+    return time.time() - float(run.data.tags.get(PULSE_TAG, 0)) < 4 * PULSE_SECONDS if alive is None else alive
+
+
+def _differences(run: Run, comparison: Comparison) -> str:
     stored = {key.removeprefix(SETTING): text for key, text in run.data.params.items() if key.startswith(SETTING)}
-    before, now = stored | {"data": run.data.tags[IDENTITY_TAG]}, comparison.settings | {"data": identity(comparison)}
-    return [
-        f"{key} was {before.get(key, 'off')} and is now {now.get(key, 'off')}"
-        for key in now | before
-        if before.get(key) != now.get(key) and key not in ANYWHERE
-    ]
+    now = comparison.settings | {"data": identity(comparison)}
+    return differences(stored | {"data": run.data.tags[IDENTITY_TAG]}, now, ignored=ANYWHERE)
 
 
 def take_back(runs: Runs, comparison: Comparison, names: dict[str, Training]) -> tuple[dict[str, Run], set[Training]]:
@@ -70,15 +76,16 @@ def take_back(runs: Runs, comparison: Comparison, names: dict[str, Training]) ->
             if has_ended(seed) and task not in logged:
                 with tempfile.TemporaryDirectory() as folder:
                     runs.client.download_artifacts(seed.info.run_id, "", folder)  # a failure here is the store's
-                    with suppress(*DAMAGE):
-                        comparison.results[task] = read_result(Path(folder), task, comparison.data)
-                        logged.add(task)
-                        continue
+                    result = read_result(Path(folder), task, comparison.data)
+                if result:
+                    comparison.results[task] = result
+                    logged.add(task)
+                    continue
             runs.discard(seed.info.run_id)
     for place, task in enumerate(comparison.trainings):
-        for spool in spools(runs.parent) if task not in logged else []:
-            with suppress(*DAMAGE):
-                comparison.results[task] = read_result(spool / str(place), task, comparison.data)
+        for spool in spools(runs.parent):
+            if task not in comparison.results and (result := read_result(spool / str(place), task, comparison.data)):
+                comparison.results[task] = result
     return groups, logged
 
 

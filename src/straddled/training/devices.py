@@ -59,14 +59,14 @@ def gpu_is_faster(recipe: Recipe, rows: int, columns: int, runs: int, cores: int
         return False
     epochs = min(recipe.epochs, 4 * (recipe.patience or recipe.epochs))
     flops = 6 * recipe.dense(columns).weights * rows * epochs
-    steps = epochs * -(-rows // (recipe.batch_size or rows))
+    steps = epochs * -(-rows // recipe.batch(rows))
     one_core = flops / CORE_FLOPS + steps * TORCH_STEP * bool(recipe.regularizers or recipe.engine == "torch")
     return GPU_START + steps * GPU_STEP * -(-runs // together) + runs * flops / GPU_FLOPS < one_core * -(-runs // cores)
 
 
 def run_bytes(recipe: Recipe, rows: int, columns: int, held: int | None = None) -> int:
     """Roughly: weights with their copies and moments, the layers' values for the rows `held` at once, the order."""
-    architecture, held = recipe.dense(columns), held or min(recipe.batch_size or rows, rows)
+    architecture, held = recipe.dense(columns), held or recipe.batch(rows)
     return 4 * (9 * architecture.weights + 8 * held * sum(architecture.widths) + 4 * rows)
 
 

@@ -77,7 +77,7 @@ def fit(
     run: int = 0,
     watch: Watcher = lambda point: False,
     blueprint: Blueprint | None = None,
-    cores: int = 0,
+    cores: int | None = None,
 ) -> Result:
     """Train the recipe's dense autoencoder, or else the blueprint's model. A lone run may be given `cores`."""
     model = blueprint.make(run) if blueprint else None

@@ -101,6 +101,9 @@ class Recipe(Variants):
             k: v for k, v in as_texts(self).items() if k not in unused
         }
 
+    def batch(self, rows: int) -> int:
+        return min(self.batch_size or rows, rows)
+
     def rate_in(self, epoch: int) -> float:
         """The learning rate of an epoch, counted from 1."""
         share = (1 + math.cos(math.pi * (epoch - 1) / max(self.epochs, 1))) / 2 if self.schedule == "cosine" else 1

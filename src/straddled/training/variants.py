@@ -6,7 +6,7 @@ from typing import Literal
 from ..core.activations import ActivationName
 from ..core.options import option, options_of
 
-REGULARIZERS = ("noise", "masking", "dropout", "code_noise", "code_l1", "l1", "l2", "max_norm", "tied")  # torch only
+ANY_ENGINE = ("code_activation", "schedule")  # the others are regularisers, which only the torch engine has
 DENSE_ONLY = ("code_activation", "dropout", "code_noise", "code_l1", "tied")  # these have to know the layers
 
 
@@ -24,8 +24,8 @@ class Variants:
         search=(0, 0.3),
     )
     code_noise: float = option(0.0, "Gaussian noise before a sigmoid code, which makes it binary; try 4.", at_least=0)
-    code_l1: float = option(0.0, "The penalty on the sum of a code's sizes.", at_least=0, search=(0, 0.001))
-    l1: float = option(0.0, "The penalty on the sum of the kernels' sizes.", at_least=0, search=(0, 0.00001))
+    code_l1: float = option(0.0, "The penalty on the sum of a code's absolute values.", at_least=0, search=(0, 0.001))
+    l1: float = option(0.0, "The penalty on the sum of the kernels' absolute values.", at_least=0, search=(0, 0.00001))
     l2: float = option(0.0, "The penalty on the sum of the kernels' squares.", at_least=0, search=(0, 0.0001))
     max_norm: float | None = option(None, "The greatest length of a unit's incoming weights.", above=0)
     tied: bool = option(False, "Whether the decoder's kernels are the encoder's, transposed.")
@@ -37,4 +37,4 @@ class Variants:
 
     @property
     def regularizers(self) -> list[str]:
-        return [name for name in self.variants if name in REGULARIZERS]
+        return [name for name in self.variants if name not in ANY_ENGINE]

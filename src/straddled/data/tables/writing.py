@@ -11,6 +11,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from ...core.errors import StraddledError
+from ...core.files import drafted
 from .numbers import is_text
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
@@ -21,13 +22,8 @@ def write_file(blocks: Iterator[pa.Table], path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise StraddledError(f"--out must be a file ending in {', '.join(SUFFIXES)}; got {path.name!r}.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.part")
-    try:
-        with draft.open("wb") as file:
-            write_stream(blocks, file, path.suffix.lower())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with drafted(path) as draft, draft.open("wb") as file:
+        write_stream(blocks, file, path.suffix.lower())
 
 
 def write_stream(blocks: Iterator[pa.Table], file: BinaryIO, suffix: str = ".csv") -> None:

@@ -27,7 +27,13 @@ class Placement:
 
     @classmethod
     def of(
-        cls, data: Dataset, task: Training, count: int, jobs: int | None, scheduler: str | None, together: int = 0
+        cls,
+        data: Dataset,
+        task: Training,
+        count: int,
+        jobs: int | None,
+        scheduler: str | None,
+        together: int | None = None,
     ) -> "Placement":
         """For `count` trainings like this one. Of a study's, which come a few at a time, a GPU takes `together`."""
         recipe, workers = task.recipe, min(jobs or usable_cores(), max(count, 1))
@@ -39,7 +45,7 @@ class Placement:
         if recipe.architecture == "dense" and device == "cuda":
             stack = together or count
         elif recipe.architecture == "dense" and engine_name(recipe) == "torch" and not together:
-            stack = min(count // FEWEST_STACKS, STACKED_ROWS // (recipe.batch_size or len(data.rows)), MOST_STACKED)
+            stack = min(count // FEWEST_STACKS, STACKED_ROWS // recipe.batch(len(data.rows)), MOST_STACKED)
         return cls(workers, scheduler, device, max(stack, 1))
 
     def jobs(self, tasks: Mapping[int, Any], workers: int) -> list[Job]:

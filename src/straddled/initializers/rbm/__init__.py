@@ -57,6 +57,8 @@ class Rbm:
         # Each half as its layers' widths and activations, from the data to the code.
         levels = list(zip(widths, (activations[-1], *activations), strict=True))
         inward, outward = levels[: depth + 1], levels[: depth - 1 : -1]
+        if architecture.tied and inward != outward:
+            raise StraddledError("With --tied, rbm needs one code in the middle of --layers, as in 64,33,64.")
         encoder = self._stack(inward, rows, rng, counts, architecture.tied)
         decoder = encoder if inward == outward else self._stack(outward, rows, rng, counts, False)
         downs = [rung.down for rung in reversed(decoder)]

@@ -28,7 +28,7 @@ class Engine(Protocol):
 
 def batches(recipe: Recipe, count: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:
     """The order of an epoch's rows, and how many make a batch."""
-    size = min(recipe.batch_size or count, count)
+    size = recipe.batch(count)
     return rng.permutation(count) if size < count else np.arange(count), size
 
 
@@ -51,7 +51,9 @@ def engine_name(recipe: Recipe, framework: str | None = None) -> str:
     return name
 
 
-def engine_maker(recipe: Recipe, framework: str | None = None, rows: int = 0, cores: int = 0) -> Callable[..., Engine]:
+def engine_maker(
+    recipe: Recipe, framework: str | None = None, rows: int = 0, cores: int | None = None
+) -> Callable[..., Engine]:
     """It takes the network, the recipe and the fill. Given `cores`, the native engine spreads heavy steps over them."""
     module = import_module(f"{__name__}.{(name := engine_name(recipe, framework))}")
     return partial(module.engine_for_cores, rows=rows, cores=cores) if cores and name == "native" else module.engine

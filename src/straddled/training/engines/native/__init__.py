@@ -17,7 +17,7 @@ engine = NativeEngine
 
 def engine_for_cores(network: Network, recipe: Recipe, fill: np.ndarray, rows: int, cores: int) -> NativeEngine:
     """The shards depend on the job alone, so that the result is the same on any number of cores."""
-    batch, weights = min(recipe.batch_size or rows, rows), network.architecture.weights
+    batch, weights = recipe.batch(rows), network.architecture.weights
     most = min(batch / SHARD_ROWS, 6 * weights * batch / SHARD_FLOPS, MOST_GRADIENTS / weights, MOST_SHARDS)
     if most < 2:
         return NativeEngine(network, recipe, fill)

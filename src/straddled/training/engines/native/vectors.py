@@ -43,20 +43,17 @@ def _define(function: Callable, emit: Callable, result: Any = VECTOR, indexed: b
     def typer(*kinds: Any) -> Any:
         return None if operators and VECTOR not in kinds else result
 
+    # Numba reads the number of arguments from the signature of the typer.
     by_count = {1: lambda a: typer(a), 2: lambda a, b: typer(a, b), 3: lambda a, b, c: typer(a, b, c)}
     type_callable(function)(lambda context: by_count.get(count, lambda a, b, c, d: typer(a, b, c, d)))
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pairs, given = list(zip(arguments, signature.args, strict=True)), []
         if indexed:
-            array, place = (
-                context.make_array(pairs[0][1])(context, builder, arguments[0]),
-                context.cast(builder, *pairs[1], types.intp),
-            )
-            given = [
-                builder.bitcast(builder.gep(array.data, [place]), FLOATS.as_pointer()),
-                builder.sub(array.nitems, place),
-            ]
+            array = context.make_array(signature.args[0])(context, builder, arguments[0])
+            place = context.cast(builder, *pairs[1], types.intp)
+            address = builder.bitcast(builder.gep(array.data, [place]), FLOATS.as_pointer())
+            given = [address, builder.sub(array.nitems, place)]
         for value, kind in pairs[len(given) :]:
             given.append(
                 value if kind == VECTOR else spread(builder, context.cast(builder, value, kind, types.float32))
