@@ -63,7 +63,7 @@ def main():
             print("{}: {:.1f} s, {:,.0f} MB".format(title, *run([*HASH, *words], folder)), flush=True)
         searching(straddled.load_index(Path(folder, "model")), posts.text[posts.split == "test"][:QUERIES])
         sets = ["--data", "train.parquet", "--validation", "test.parquet", "--label", "label", "--out", "."]
-        run([*HASH, "evaluate", *sets, "--bits", "16,32,64,128", "--method", "rbm"], folder)
+        run([*HASH, "evaluate", *sets, "--bits", "32,128", "--method", "rbm"], folder)
         table = pd.read_csv(Path(folder, "summary.csv"), dtype={"bits": str})
     shown = ["method", "bits", "precision_at_10", "precision_at_100", "recall_at_100", "fit_seconds"]
     print(markdown(table[shown].round(3).fillna("")))

@@ -26,7 +26,7 @@ from straddled.experiments.presets import recipe_for
 from straddled.training.devices import usable_cores
 from straddled.training.loop import fit
 
-SWEEP_FLOPS = 3e12  # for each core, in each of our sweeps
+SWEEP_FLOPS = 2.5e12  # for each core, in each of our sweeps
 CORES = usable_cores()
 
 

@@ -110,27 +110,30 @@ def row_loss(
 
 
 @inlined
-def _flushed(value: Vector, least: float) -> Vector:
-    return if_above(least, if_above(value, 0, value, 0 - value), 0, value)
+def _flushed(value: Vector) -> Vector:
+    return if_above(TINY, if_above(value, 0, value, 0 - value), 0, value)
 
 
 @compiled
 def update(optimizer: int, rate: float, step: int, state: np.ndarray, start: int, end: int) -> None:
     """One step by Keras's formulas, for some columns of `state`: weights, two moments, and gradients to clear."""
-    weights, first, second, (b1, b2) = state[0], state[1], state[2], ADAM_BETAS
+    weights, first, second, gradients, (b1, b2) = state[0], state[1], state[2], state[GRADIENTS], ADAM_BETAS
     size = filled(rate * np.sqrt(1 - b2**step) / (1 - b1**step) if optimizer == ADAM else rate)
+    for row in range(GRADIENTS + 1, len(state)):
+        shard = state[row]
+        for i in range(start, end, LANES):
+            store(gradients, i, load(gradients, i) + load(shard, i))
+            store(shard, i, 0)
     for i in range(start, end, LANES):
-        direction = filled(0)
-        for row in range(GRADIENTS, len(state)):
-            direction += load(state[row], i)
-            store(state[row], i, 0)
+        direction = load(gradients, i)
+        store(gradients, i, 0)
         if optimizer == WITH_MOMENTUM:
             direction += MOMENTUM * load(first, i)
-            store(first, i, _flushed(direction, TINY))
+            store(first, i, _flushed(direction))
         elif optimizer == ADAM:
-            g, m, v = _flushed(direction, 1e-15), load(first, i), load(second, i)
-            m, v = m + (1 - b1) * (g - m), v + (1 - b2) * (g * g - v)
-            store(first, i, _flushed(m, TINY))
-            store(second, i, if_above(TINY, v, 0, v))
+            m = b1 * load(first, i) + (1 - b1) * direction
+            v = ((1 - b2) * direction) * direction + (b2 * load(second, i) + TINY)  # a floor is cheaper than a flush
+            store(first, i, _flushed(m))
+            store(second, i, v)
             direction = m / (root(v) + ADAM_EPSILON)
         store(weights, i, load(weights, i) - size * direction)

@@ -14,7 +14,8 @@ _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file_
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
     # Numba's cache notices changes to a function's own file only. The name ties it to its callees' too.
     function.__qualname__ += f"_{_SOURCES:x}"
-    dispatcher = njit(function, nogil=True, error_model="numpy", **options)
+    # Nothing here allocates, so views need no counting of references, which would be a twentieth of a small step.
+    dispatcher = njit(function, nogil=True, _nrt=False, error_model="numpy", **options)
     with suppress(RuntimeError):  # with neither the package's folder nor the user's cache to write in, it compiles anew
         dispatcher.enable_caching()
     return dispatcher
@@ -23,3 +24,8 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
 def inlined(function: Callable[..., Any]) -> Any:
     """For a step of an inner loop, which only compiled code calls."""
     return compiled(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def view(function: Callable[..., Any]) -> Any:
+    """For one that returns a view of an array. With no references counted, its source must go into its callers'."""
+    return njit(function, inline="always")

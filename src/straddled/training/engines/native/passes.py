@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .cells import RELU, activate, row_loss, update
-from .jit import compiled, inlined
+from .jit import compiled, inlined, view
 from .products import product
 from .vectors import LANES, filled, if_above, load, load_blanks, store, total
 
@@ -32,24 +32,24 @@ class Workspace(NamedTuple):
     scratch: np.ndarray
 
 
-@inlined
+@view
 def kernel_of(work: Workspace, row: int, layer: int) -> np.ndarray:
     flat = work.state[row, work.starts[layer] : work.starts[layer + 1]]
     return flat.reshape(work.widths[layer] + 1, work.strides[layer + 1])[:, : work.widths[layer + 1]]
 
 
-@inlined
+@view
 def _flat(work: Workspace, row: int, level: int, count: int, shift: int = 0) -> np.ndarray:
     start = work.edges[level] + shift
     return work.signals[row, start : start + count * work.strides[level]]
 
 
-@inlined
+@view
 def _values(work: Workspace, level: int, count: int, shift: int = 0) -> np.ndarray:
     return _flat(work, 0, level, count, shift).reshape(count, work.strides[level])
 
 
-@inlined
+@view
 def _inputs(work: Workspace, level: int, count: int) -> np.ndarray:
     """The 1, and the live units."""
     return _values(work, level, count, -1)[:, : work.live[level] + 1]
