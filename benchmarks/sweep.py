@@ -86,7 +86,7 @@ def our_sweep(shape, optimizer):
 
 def main():
     many, single = ({peer: servers(peer, count) for peer in PEERS} for count in (CORES, 1))
-    sweeps, models, limits = [], [], []
+    sweeps, models, limits, rates = [], [], [], []
     for place, shape in enumerate(SHAPES):
         for optimizer in RATES:
             job = {"job": f"{shape}, {optimizer}"}
@@ -96,11 +96,11 @@ def main():
             one = our_model(shape, optimizer)
             limits.append(limit())
             epochs, whole = our_sweep(shape, optimizer)
+            rates.append((shape.flops / epochs, shape.flops / whole))
             sweeps.append(
                 job
                 | {name: f"{1e3 * seconds:.3g}" for name, seconds in {"straddled": epochs, **theirs}.items()}
                 | {"lead": f"{min(theirs.values()) / epochs:.2f}x ({min(theirs.values()) / whole:.2f}x)"}
-                | {"of the limit": f"{shape.flops / epochs / limits[-1]:.0%} ({shape.flops / whole / limits[-1]:.0%})"}
             )
             models.append(
                 job
@@ -110,6 +110,8 @@ def main():
             print(sweeps[-1], models[-1], file=sys.stderr, flush=True)
     for process in (process for form in (many, single) for processes in form.values() for process in processes):
         process.communicate()
+    for row, (alone, whole) in zip(sweeps, rates, strict=True):  # the best limit, as a busy moment's would flatter us
+        row["of the limit"] = f"{alone / max(limits):.0%} ({whole / max(limits):.0%})"
     print(f"A sweep, in milliseconds an epoch; in brackets, for our whole call:\n\n{markdown(pd.DataFrame(sweeps))}\n")
     print(f"One model:\n\n{markdown(pd.DataFrame(models))}\n")
     print(f"The limit on {CORES} cores: {min(limits) / 1e9:.0f} to {max(limits) / 1e9:.0f} GFLOP/s")

@@ -20,7 +20,7 @@ from mlflow.models import Model as ModelFile
 
 from ..data.dataset import Dataset
 from ..experiments.owners import this_process
-from .store import FAILURES, how_to_browse, open_store, store_errors
+from .store import FAILURES, how_to_browse, insert_curves, open_store, store_errors
 
 FORMAT = "1"  # of our runs: their tags, metric names and artifacts
 FORMAT_TAG, KIND_TAG, STATUS_TAG = "straddled.format", "straddled.kind", "straddled.status"
@@ -98,7 +98,8 @@ class Runs:
     def metrics(self, run_id: str, points: Iterable[tuple[str, float, int]]) -> None:
         """Names, values and steps, in one batch, which is many times faster than one by one."""
         now = int(time.time() * 1000)
-        self.client.log_batch(run_id, [Metric(key, float(value), now, int(step)) for key, value, step in points])
+        rows = [(key, float(value), now, int(step)) for key, value, step in points]
+        self.client.log_batch(run_id, [Metric(*row) for row in insert_curves(self.client.tracking_uri, run_id, rows)])
 
     def figures(self, run_id: str, figures: Mapping[str, Any]) -> None:
         """Single numbers. One that is undefined is left out."""

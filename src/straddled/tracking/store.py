@@ -1,12 +1,13 @@
 """Opening the store, wherever MLflow says it is."""
 
 import logging
+import math
 import os
 import re
 import shlex
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -18,12 +19,15 @@ from sqlalchemy.exc import SQLAlchemyError
 from ..core.errors import StraddledError
 from ..core.files import SQLITE, create_once
 
+MetricRow = tuple[str, float, int, int]  # key, value, timestamp and step
+INSERT_METRIC = "INSERT INTO metrics (key, value, timestamp, step, run_uuid, is_nan) VALUES (?, ?, ?, ?, ?, 0)"
+LONG_CURVES = 100  # points
 STORE_ERRORS = (MlflowException, SQLAlchemyError, sqlite3.Error)
 FAILURES = (*STORE_ERRORS, OSError)  # its artifacts are files, or go over HTTP
 
 
-def local_database() -> Path | None:
-    uri = mlflow.get_tracking_uri()
+def local_database(uri: str | None = None) -> Path | None:
+    uri = uri or mlflow.get_tracking_uri()
     return Path(uri.removeprefix(SQLITE).partition("?")[0]).absolute() if uri.startswith(SQLITE) else None
 
 
@@ -69,6 +73,24 @@ def open_store(create: bool = True) -> MlflowClient:
             )
         create_once(database.resolve(), lambda draft: MlflowClient(f"{SQLITE}{draft}").search_experiments())
     return MlflowClient()
+
+
+def insert_curves(uri: str, run_id: str, rows: list[MetricRow]) -> list[MetricRow]:
+    """Write long curves straight into a local store, and return the points that MLflow must log itself.
+
+    Its own way costs more than all other tracking together. It still gets each curve's last point, from which it
+    notes the latest value, and what is not finite; and it gets them all if its table is not as we know it.
+    """
+    if len(rows) < LONG_CURVES or not (database := local_database(uri)):
+        return rows
+    last = {row[0]: row for row in rows}
+    plain = {row for row in rows if math.isfinite(row[1]) and row is not last[row[0]]}
+    try:
+        with closing(sqlite3.connect(database, timeout=20)) as connection, connection:
+            connection.executemany(INSERT_METRIC, ((*row, run_id) for row in rows if row in plain))
+    except sqlite3.Error:
+        return rows
+    return [row for row in rows if row not in plain]
 
 
 def how_to_browse(experiment_id: str, run_id: str) -> str:
