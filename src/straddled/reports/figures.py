@@ -111,7 +111,7 @@ def matrices(result: Result, path: Path, title: str) -> None:
 
 def reconstructions(rows: dict[str, np.ndarray], shape: tuple[int, ...], path: Path) -> None:
     """A strip of images for each name."""
-    with figure(path, 9, 0.65 * len(rows) + 0.2) as drawing:
+    with figure(path, 8.4 + 0.09 * max(map(len, rows)), 0.65 * len(rows) + 0.2) as drawing:
         sheet = np.vstack([np.hstack(list(images.reshape(-1, *shape))) for images in rows.values()])
         low, high = np.nanmin(sheet[: shape[0]]), np.nanmax(sheet[: shape[0]])
         axes = drawing.subplots()
