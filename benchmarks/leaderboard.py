@@ -22,7 +22,7 @@ RIVALS = ["idinit", "zero_hadamard", "lsuv", "looks_linear", "sample_associated"
 NAMES = ["pca", "straddled_full", *PAPER, *RIVALS]
 PAGE = """# Leaderboard
 
-`make leaderboard` writes this page; it takes about half an hour on two cores. The machine is in [speed](speed.md), and
+`make leaderboard` writes this page; it takes about 25 minutes on two cores. The machine is in [speed](speed.md), and
 the data in [data](data.md#data-used-by-the-benchmarks).
 
 Every network is d-64-k-64-d with ReLU and a sigmoid output, where k is a third of the columns, from 2 to 33. Each is
