@@ -19,9 +19,8 @@ from .tables.files import PARQUET, WORKBOOKS, as_text, check_file, failures_name
 from .tables.layout import HEAD_ROWS, Row
 from .tables.text import encoding_of
 
-SEPARATORS = (
-    "\t,;|"  # a lone column is split by none of them, and so gets the first, which its texts are least likely to hold
-)
+# A lone column is split by none of these, and so gets the first, which its texts are least likely to hold.
+SEPARATORS = "\t,;|"
 ROW_WITHIN = re.compile(r"\n[^\n\t]+\t")
 MEMORY_PER_BYTE = 4  # of text: as strings, and as counts
 

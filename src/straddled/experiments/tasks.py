@@ -52,9 +52,8 @@ class Training:
     @property
     def kin(self) -> tuple:
         """Dense trainings that agree in this can train as one model."""
-        return *(
-            text for text in self.recipe.texts.items() if text[0] not in ("initializer", "learning_rate")
-        ), self.tuning
+        shared = {key: text for key, text in self.recipe.texts.items() if key not in ("initializer", "learning_rate")}
+        return *shared.items(), self.tuning
 
     def memory(self, data: Dataset) -> float:
         """Roughly, in bytes, with the scaled rows."""

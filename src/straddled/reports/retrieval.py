@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from .figures import figure
+from ..hashing.evaluation import DEPTHS
+from .figures import figure, logarithmic
 
 SHOWN = ["method", "bits", "precision_at_10", "precision_at_100", "recall_at_100", "recall_at_1000", "fit_seconds"]
 
@@ -15,12 +16,10 @@ def write_retrieval(table: pd.DataFrame, folder: Path) -> str:
     with figure(folder / "precision_recall.png", 8, 4.5) as drawing:
         axes = drawing.subplots()
         for _, row in table.iterrows():
-            recall, precision = (
-                row[[f"{name}_at_{n}" for n in (1, 10, 100, 1000)]] for name in ("recall", "precision")
-            )
-            axes.semilogx(
-                recall, precision, "o-", label=row.method + ("" if pd.isna(row.bits) else f", {row.bits} bits")
-            )
+            recall, precision = (row[[f"{name}_at_{n}" for n in sorted(DEPTHS)]] for name in ("recall", "precision"))
+            label = row.method if pd.isna(row.bits) else f"{row.method}, {row.bits} bits"
+            axes.plot(recall, precision, "o-", label=label)
+        logarithmic(axes, "x")
         axes.set(xlabel="recall, at 1, 10, 100 and 1,000 documents", ylabel="precision", ylim=(0, 1.02))
         drawing.legend(loc="outside right center")
     return table[SHOWN].astype({"bits": object}).fillna("").to_string(index=False, float_format="{:.3f}".format)
