@@ -20,6 +20,7 @@ def write_retrieval(table: pd.DataFrame, folder: Path) -> str:
             label = row.method if pd.isna(row.bits) else f"{row.method}, {row.bits} bits"
             axes.plot(recall, precision, "o-", label=label)
         logarithmic(axes, "x")
+        axes.tick_params("x", which="minor", labelbottom=False)
         axes.set(xlabel="recall, at 1, 10, 100 and 1,000 documents", ylabel="precision", ylim=(0, 1.02))
         drawing.legend(loc="outside right center")
     return table[SHOWN].astype({"bits": object}).fillna("").to_string(index=False, float_format="{:.3f}".format)
