@@ -1,6 +1,6 @@
 """A dense network as plain arrays."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -72,6 +72,11 @@ class Layer:
 @dataclass(frozen=True, eq=False)
 class Network:
     layers: tuple[Layer, ...]
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], activations: Iterable[Activation]) -> "Network":
+        """From a mapping that holds what `arrays` gave."""
+        return cls(tuple(Layer(arrays[f"kernel_{at}"], arrays[f"bias_{at}"], f) for at, f in enumerate(activations)))
 
     @property
     def architecture(self) -> Architecture:

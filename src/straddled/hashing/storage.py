@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from ..core.activations import Activation
 from ..core.errors import check_format, damage_named
 from ..core.files import drafted
-from ..core.network import Layer, Network
+from ..core.network import Network
 from .hasher import Hasher
 from .index import Index
 from .words import Vocabulary, has_words
@@ -46,11 +46,8 @@ def load(path: Path) -> Index:
     with damage_named(path.parents[1], "index", "`hash fit`"), np.load(path, allow_pickle=False) as arrays:
         description = json.loads(arrays["description"].tobytes())
         check_format("index", description["format"], FORMAT)
-        layers = tuple(
-            Layer(arrays[f"kernel_{at}"], arrays[f"bias_{at}"], Activation(name))
-            for at, name in enumerate(description["activations"])
-        )
-        hasher = Hasher(Vocabulary(description["words"], arrays["rarity"]), Network(layers), description["reads"])
+        encoder = Network.from_arrays(arrays, map(Activation, description["activations"]))
+        hasher = Hasher(Vocabulary(description["words"], arrays["rarity"]), encoder, description["reads"])
         shape = len(description["ids"]), len(description["words"])
         counts = csr_array(tuple(arrays[part] for part in SPARSE_PARTS), shape) if "indptr" in arrays else None
         return Index(hasher, arrays["codes"], description["ids"], description["given"], description["previews"], counts)

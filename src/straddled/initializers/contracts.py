@@ -50,6 +50,15 @@ def needs_data(start: Start) -> bool:
     return not isinstance(start, Initializer) and getattr(start, "needs_data", True)
 
 
+def require_autoencoder(name: str, architecture: Architecture) -> None:
+    widths = architecture.widths
+    if len(widths) < 3 or widths[0] != widths[-1]:
+        raise StraddledError(
+            f"{name} starts an autoencoder, with a hidden layer and as many outputs as inputs, not the widths "
+            f"{widths}. Use lsuv or straddled_full for other networks."
+        )
+
+
 def draw_kernel(start: Start, shape: KernelShape, rng: np.random.Generator, groups: int = 1) -> np.ndarray:
     """A float32 kernel. `shape` is that of one group; the groups lie side by side along the outputs."""
     if not isinstance(start, Initializer):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.activations import Activation
 from ..core.errors import check_format, damage_named
-from ..core.network import Layer, Network
+from ..core.network import Network
 from .columns import Form
 from .model import Model
 from .scaler import Scaler
@@ -47,16 +47,13 @@ def load(folder: Path) -> Model:
         description = json.loads((folder / "model.json").read_text(encoding="utf-8"))
         check_format("model", description["format"], FORMAT)
         with np.load(folder / "arrays.npz", allow_pickle=False) as arrays:
-            layers = tuple(
-                Layer(arrays[f"kernel_{index}"], arrays[f"bias_{index}"], Activation(**activation))
-                for index, activation in enumerate(description["activations"])
-            )
+            network = Network.from_arrays(arrays, (Activation(**each) for each in description["activations"]))
             parts = {
                 part: cls(*(arrays[f"{part}.{field.name}"] for field in fields(cls))) for part, cls in PARTS.items()
             }
         return Model(
             tuple(description["columns"]),
-            network=Network(layers),
+            network=network,
             quantile=description["quantile"],
             form=Form(tuple(map(float, description["missing"])), description["decimal"], description["width"]),
             **parts,

@@ -47,9 +47,10 @@ def _some_images(split: Split) -> np.ndarray:
 
 
 def write_samples(result: Result, name: str, split: Split, data: Dataset, folder: Path) -> None:
-    start, images = result.recipe.initializer, _some_images(split)
+    start = result.recipe.initializer
     if not (data.image_shape and isinstance(start, Generative) and isinstance(result.initial, Network)):
         return
+    images = _some_images(split)
     if dreams := start.dreams(result.initial, images, np.random.default_rng(0)):
         figures.reconstructions({"from": images, **dreams}, data.image_shape, folder / f"samples_{file_name(name)}.png")
 

@@ -8,6 +8,7 @@ from ...core.network import Architecture, Layer, Network
 from ...core.options import option
 from ...core.principal import principal_axes
 from ...core.seeds import sample
+from ..contracts import require_autoencoder
 from ..registry import register
 from .balance import balanced
 from .hinges import best_hinges, random_hinges
@@ -75,12 +76,8 @@ def _sample(
 
 
 def _check(architecture: Architecture, rows: np.ndarray) -> None:
-    widths, output = architecture.widths, architecture.activations[-1]
-    if len(widths) < 3 or widths[0] != widths[-1]:
-        raise StraddledError(
-            f"pca starts an autoencoder, with a hidden layer and as many outputs as inputs, not the widths {widths}. "
-            "Use lsuv or straddled_full for other networks."
-        )
+    require_autoencoder("pca", architecture)
+    output = architecture.activations[-1]
     low, high = output.limits
     if rows.min() < low - 0.05 or rows.max() > high + 0.05:
         raise StraddledError(

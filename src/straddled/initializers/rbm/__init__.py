@@ -12,6 +12,7 @@ from ...core.errors import StraddledError
 from ...core.network import Architecture, Layer, Network
 from ...core.options import option
 from ...core.seeds import sample
+from ..contracts import require_autoencoder
 from ..registry import register
 from .machine import BOUNDED, Machine
 from .units import Units, sample_of
@@ -49,11 +50,7 @@ class Rbm:
     ) -> Network:
         """With `counts` the rows are sparse word counts, and the network's outputs are the logits of the words."""
         widths, activations, depth = architecture.widths, architecture.activations, architecture.encoder_depth
-        if len(widths) < 3 or widths[0] != widths[-1]:
-            raise StraddledError(
-                f"rbm starts an autoencoder, with a hidden layer and as many outputs as inputs, not the widths "
-                f"{widths}. Use lsuv or straddled_full for other networks."
-            )
+        require_autoencoder("rbm", architecture)
         # Each half as its layers' widths and activations, from the data to the code.
         levels = list(zip(widths, (activations[-1], *activations), strict=True))
         inward, outward = levels[: depth + 1], levels[: depth - 1 : -1]

@@ -48,16 +48,12 @@ class Machine:
     def hidden_means(self, rows: Any) -> np.ndarray:
         return mean_of(self.hidden, rows @ self.kernel + self.hidden_bias)
 
-    def _chain(
-        self, rows: np.ndarray, hidden_sums: np.ndarray, steps: int, rng: np.random.Generator, sampled: bool
-    ) -> np.ndarray:
-        """The visible units after some steps of Gibbs sampling from the rows; without `sampled`, their last means."""
+    def _chain(self, rows: np.ndarray, hidden_sums: np.ndarray, steps: int, rng: np.random.Generator) -> np.ndarray:
+        """The visible units after some steps of Gibbs sampling from the rows, or their means after a single one."""
         lengths = rows.sum(axis=1, keepdims=True)
         for left in reversed(range(steps)):
             sums = sample_of(self.hidden, hidden_sums, rng) @ self.kernel.T + self.visible_bias
-            rows = (
-                sample_of(self.visible, sums, rng, lengths) if left or sampled else mean_of(self.visible, sums, lengths)
-            )
+            rows = sample_of(self.visible, sums, rng, lengths) if steps > 1 else mean_of(self.visible, sums, lengths)
             hidden_sums = rows @ self.kernel + self.hidden_bias if left else hidden_sums
         return rows
 
@@ -67,7 +63,7 @@ class Machine:
         A single step ends on the visible means, as Hinton's does: that is biased too, and much less noisy.
         """
         sums = rows @ self.kernel + self.hidden_bias
-        dreams = self._chain(rows, sums, steps, rng, sampled=steps > 1)
+        dreams = self._chain(rows, sums, steps, rng)
         seen, dreamt = mean_of(self.hidden, sums) / len(rows), self.hidden_means(dreams) / len(rows)
         pairs = np.vstack([rows, dreams]).T @ np.vstack([seen, -dreamt])
         return pairs, (rows - dreams).mean(axis=0), (seen - dreamt).sum(axis=0)

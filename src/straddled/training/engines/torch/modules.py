@@ -18,7 +18,7 @@ class ModuleEngine:
         self.blueprint, self.recipe, self.fill = snapshot.blueprint, recipe, fill
         self.device = recipe.known_device
         self.module = snapshot.model().to(self.device)
-        self.regularizers = Regularizers(recipe, self.device)
+        self.regularizers = Regularizers(recipe)
         self.layers = [slot.layer for slot in slots(self.module) if slot.kernel.trainable]
         self.steps = 0
         weights, rate = self.module.parameters(), recipe.learning_rate

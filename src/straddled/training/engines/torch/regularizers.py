@@ -11,9 +11,9 @@ from ...recipe import Recipe
 class Regularizers:
     """All the members of a stack get the same noise, so that none depends on which others train beside it."""
 
-    def __init__(self, recipe: Recipe, device: str) -> None:
-        self.recipe, self.device = recipe, device
-        self.generator = torch.Generator(device).manual_seed(int(stream(recipe.seed, "noise").integers(2**31)))
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self.device = recipe, recipe.known_device
+        self.generator = torch.Generator(self.device).manual_seed(int(stream(recipe.seed, "noise").integers(2**31)))
 
     def corrupted(self, inputs: torch.Tensor) -> torch.Tensor:
         inputs = self._shaken(inputs, self.recipe.noise)

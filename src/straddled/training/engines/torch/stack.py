@@ -46,7 +46,7 @@ class Stack:
         self.template, self.recipe = networks[0], recipe
         self.device = recipe.known_device
         self.loss = loss or partial(row_losses, recipe.reconstruction_loss)
-        self.regularizers = Regularizers(recipe, self.device)
+        self.regularizers = Regularizers(recipe)
         self.activations = [ACTIVATIONS[layer.activation.name]() for layer in self.template.layers]
         if recipe.loss == "bce":
             self.activations[-1] = ACTIVATIONS["linear"]()
