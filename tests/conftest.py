@@ -3,7 +3,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -138,7 +138,8 @@ def server(tmp_path):
             yield address
         finally:
             for each in [*process.children(recursive=True), process] if process.poll() is None else []:
-                each.kill()
+                with suppress(psutil.NoSuchProcess):  # it may end with another
+                    each.kill()
             process.wait()
 
     return start

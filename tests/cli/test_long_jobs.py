@@ -1,10 +1,13 @@
 """Comparisons that are killed, lose their store, or run on a cluster, all give the table of an undisturbed one."""
 
+import os
 import shlex
+import sqlite3
 import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import optuna
@@ -34,10 +37,22 @@ def assert_usual_table():
 def started(command, client, seeds):
     """The command's process, once that many of its runs have finished."""
     process = psutil.Popen(["straddled", *shlex.split(command)], stderr=subprocess.PIPE, text=True)
-    while len(finished_seeds(client)) < seeds:
-        assert process.poll() is None, process.communicate()[1]
-        time.sleep(0.05)
+    wait_for(process, lambda: len(finished_seeds(client)) >= seeds)
     return process
+
+
+def wait_for(process, condition):
+    while not condition():
+        assert process.poll() is None, process.communicate()[1]
+        time.sleep(0.02)
+
+
+def freeze(process):
+    """While the store's lock is ours, or the process might keep it."""
+    with closing(sqlite3.connect("mlflow.db", timeout=60)) as connection:
+        connection.execute("BEGIN EXCLUSIVE")
+        process.suspend()
+        wait_for(process, lambda: process.status() == psutil.STATUS_STOPPED)
 
 
 def finished_seeds(client):
@@ -59,7 +74,7 @@ def assert_one_whole_tree(client):
 
 def test_a_killed_comparison_resumes(store, cli, assert_usual_table):
     process = started(f"{COMPARE} --jobs 1", store, 5)
-    process.suspend()
+    freeze(process)
     assert "still running" in cli(f"{COMPARE} --resume", fails=True)
     process.kill()
     process.wait()
@@ -158,8 +173,9 @@ def cluster(tmp_path, monkeypatch):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_table(store, cli, cluster, assert_usual_table):
     address, client, workers = cluster
-    process = started(f"{COMPARE} --scheduler {address} --out o", store, 1)
-    assert any(client.processing().values())
+    doomed = {pid: name for name, pid in client.run(os.getpid).items()}[workers[0].pid]
+    process = started(f"{COMPARE} --scheduler {address} --out o", store, 0)
+    wait_for(process, lambda: store.search_runs(["0"], "tags.straddled.kind = 'seed'") and client.processing()[doomed])
     workers[0].kill()
     assert process.wait() == 0, process.communicate()[1]
     assert_usual_table("o")

@@ -55,9 +55,9 @@ def store_errors() -> Iterator[None]:
         if getattr(error, "error_code", "") in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
             cause = str(error).splitlines()[0][:300].rstrip(".")
             raise StraddledError(f"{cause}. Check it in the store at {address()}.") from error
-        raise StraddledError(
-            f"{failure(error)} Check the store and its free space, or point MLFLOW_TRACKING_URI at another."
-        ) from error
+        locked = "database is locked" in str(error)
+        remedy = "End the paused command or the program that holds it" if locked else "Check it and its free space"
+        raise StraddledError(f"{failure(error)} {remedy}, or point MLFLOW_TRACKING_URI at another.") from error
 
 
 def open_store(create: bool = True) -> MlflowClient:
