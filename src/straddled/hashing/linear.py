@@ -23,12 +23,13 @@ def by_neighbours(rows: csr_array, bits: int, rng: np.random.Generator) -> Netwo
     """
     places = _diffusion_map(_graph(rows), rng)
     ridge = Ridge(RIDGE, fit_intercept=False, solver="sparse_cg", tol=0.01).fit(rows, places - places.mean(axis=0))
-    return _quantised(rows, np.atleast_2d(ridge.coef_).T, bits, rng, by_direction=True)
+    return _quantised(rows, np.atleast_2d(ridge.coef_).T, bits, rng)
 
 
 def by_lsa(rows: csr_array, bits: int, rng: np.random.Generator) -> Network:
-    axes = randomized_svd(rows, min(bits, *rows.shape), random_state=int(rng.integers(2**31)))[2]
-    return _quantised(rows, axes.T, bits, rng, by_direction=False)
+    """Without the first axis, which is only what all documents share, unless there are no others to spare."""
+    axes = randomized_svd(rows, min(bits + 1, *rows.shape), random_state=int(rng.integers(2**31)))[2]
+    return _quantised(rows, axes[-bits:].T, bits, rng)
 
 
 def _graph(rows: csr_array) -> csr_array:
@@ -59,11 +60,11 @@ def _diffusion_map(links: csr_array, rng: np.random.Generator) -> np.ndarray:
     return normalize(modes * np.maximum(speeds, 0.1) ** WALK_STEPS).astype(np.float32)
 
 
-def _quantised(rows: csr_array, kernel: np.ndarray, bits: int, rng: np.random.Generator, by_direction: bool) -> Network:
+def _quantised(rows: csr_array, kernel: np.ndarray, bits: int, rng: np.random.Generator) -> Network:
     """Iterative quantisation (Gong and Lazebnik 2011), for any number of bits."""
     points = rows @ kernel
     mean = points.mean(axis=0)
-    points = normalize(points - mean) if by_direction else points - mean
+    points = normalize(points - mean)
     rotation = rng.standard_normal((points.shape[1], bits), np.float32)
     for _ in range(ROTATIONS):
         left, _, right = np.linalg.svd(points.T @ np.sign(points @ rotation), full_matrices=False)
