@@ -24,6 +24,18 @@ def test_a_table_reads_the_same_however_it_is_saved(tmp_path, name, write):
     assert (found.texts, found.ids, found.labels) == (list(TABLE.Body), ["1", "2", "3"], list(TABLE.Topic))
 
 
+def test_in_a_tsv_with_a_row_on_each_line_a_stray_quotation_mark_is_text(tmp_path):
+    texts = ['"oar', "sail", 'mast"', '"Aye," she said']
+    lines = ["Posts", "", "id\ttext", *(f"{at}\t{text}" for at, text in enumerate(texts)), '4\t"a ""keel"""']
+    (tmp_path / "t.tsv").write_bytes("\r\n".join(lines).encode())
+    assert read_documents(tmp_path / "t.tsv").texts == [*texts, 'a "keel"']
+
+
+def test_a_lone_column_may_hold_tabs_and_lines(tmp_path):
+    TABLE[["Body"]].to_csv(tmp_path / "t.csv", index=False)
+    assert read_documents(tmp_path / "t.csv", "body").texts == list(TABLE.Body)
+
+
 def test_a_folder_gives_paths_and_subfolders_and_skips_what_is_not_text(tmp_path):
     (tmp_path / "boats").mkdir()
     files = {"boats/1": "crème brûlée à la voile".encode("cp1252"), "a.txt": "oar".encode("utf-16"), ".hidden": b"x"}
@@ -40,7 +52,6 @@ def test_a_folder_gives_paths_and_subfolders_and_skips_what_is_not_text(tmp_path
         ("id,body\n1,oar\n", "Choose from: id, body.*--text"),
         ("id,text\n1,oar, sail\n", "Row 1 .* 3 cells"),
         ('id,text\n1,"oar\n2,sail\n', "quotation mark"),
-        ('id\ttext\n1\t"oar\n2\tsail\n', "quotation mark"),
         ("id,text\n", "no rows"),
         ("kind,body\ntext,oar\nimage,sail\n", "Choose from: kind, body"),
     ],

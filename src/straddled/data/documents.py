@@ -6,7 +6,8 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import dropwhile, islice
+from operator import not_
 from pathlib import Path
 
 import pyarrow.parquet
@@ -19,9 +20,10 @@ from .tables.files import PARQUET, WORKBOOKS, as_text, check_file, failures_name
 from .tables.layout import HEAD_ROWS, Row
 from .tables.text import encoding_of
 
-# A lone column is split by none of these, and so gets the first, which its texts are least likely to hold.
-SEPARATORS = "\t,;|"
+# A lone column is split by none of these, and so gets the first, a control character that texts do not hold.
+SEPARATORS = "\x1f\t,;|"
 ROW_WITHIN = re.compile(r"\n[^\n\t]+\t")
+QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 MEMORY_PER_BYTE = 4  # of text: as strings, and as counts
 
 
@@ -124,8 +126,13 @@ def _columns(path: Path, wanted: list[str]) -> list[list[str]]:
     csv.field_size_limit(2**31 - 1)
     with path.open(encoding=encoding_of(path), newline="") as file:
         head = list(islice(file, HEAD_ROWS))
-        separator = max(SEPARATORS, key=lambda mark: _header_width(wanted[0], list(csv.reader(head, delimiter=mark))))
+        headers = {mark: _header_width(wanted[0], list(csv.reader(head, delimiter=mark))) for mark in SEPARATORS}
+        separator = max(headers, key=headers.__getitem__)
         file.seek(0)
+        unquoted = separator == "\t" and _is_row_a_line(file, headers[separator][1])
+        file.seek(0)
+        if unquoted:
+            return _under_header(path, wanted, (list(map(_unwrapped, line.split("\t"))) for line in file))
         try:
             return _under_header(
                 path, wanted, reader := csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
@@ -135,6 +142,16 @@ def _columns(path: Path, wanted: list[str]) -> list[list[str]]:
                 f"Line {reader.line_num:,} cannot be read ({error}). "
                 "Quote any text with a quotation mark, and double the mark."
             ) from error
+
+
+def _is_row_a_line(lines: Iterable[str], width: int) -> bool:
+    """Whether all lines below any title have the header's tabs. A quotation mark then hides none, and may be text."""
+    return set(dropwhile(not_, (line.count("\t") for line in lines if line.strip()))) == {width - 1}
+
+
+def _unwrapped(cell: str) -> str:
+    cell = cell.rstrip("\r\n").lstrip(" ")
+    return cell[1:-1].replace('""', '"') if QUOTED.fullmatch(cell) else cell
 
 
 def _header_width(name: str, rows: Sequence[Row]) -> tuple[bool, int]:
