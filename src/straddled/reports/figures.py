@@ -13,6 +13,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import FillBetweenPolyCollection
 from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import FuncFormatter, LogFormatter
 
 from ..analysis.significance import half_interval
@@ -20,6 +21,8 @@ from ..experiments.summary import Summary
 from ..training.loop import Result
 
 STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
+# Matplotlib's own, and then what Linux, macOS and Windows may have for Chinese, Japanese and Korean.
+FONTS = ["DejaVu Sans", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic"]
 COLOURS = [matplotlib.colormaps["tab20"](index) for index in (*range(0, 20, 2), *range(1, 20, 2))]
 
 
@@ -28,8 +31,9 @@ def figure(
     path: Path, width: float, height: float, layout: Literal["constrained", None] = "constrained"
 ) -> Iterator[Figure]:
     """A figure that is saved when the block ends. Users' text in it is never read as TeX."""
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # such a letter is drawn as a box
+    fonts = [name for name in FONTS if name in get_font_names()]
+    with matplotlib.rc_context(STYLE), matplotlib.rc_context({"font.family": fonts}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # in all of them; it is drawn as a box
         drawing = Figure((width, height), dpi=110, layout=layout)
         yield drawing
         drawing.savefig(path, pil_kwargs={"compress_level": 3})
