@@ -79,7 +79,7 @@ def _blocks(path: Path, encoding: str, separator: str, layout: Layout, line: int
         # Each column of a block has a fixed cost, so a wide table gets longer blocks.
         while text := _whole_rows(file, max(BLOCK_CHARACTERS, 4000 * len(layout.names))):
             block = None
-            if separator != RUNS and text.count('"') % 2 == 0:
+            if separator != RUNS and not _ends_in_quotation(text):
                 with suppress(pa.ArrowInvalid):
                     block = _regular(text, separator, layout.names)
             if block is None:
@@ -109,11 +109,15 @@ def _check_quotations(block: pa.RecordBatch, separator: str, text: str, before: 
 
 def _whole_rows(file: TextIO, size: int) -> str:
     parts = [file.read(size) + file.readline()]
-    quotes = parts[0].count('"')
-    while quotes % 2 and len(parts) < QUOTED_LINES and (line := file.readline()):
+    inside = _ends_in_quotation(parts[0])
+    while inside and len(parts) < QUOTED_LINES and (line := file.readline()):
         parts.append(line)
-        quotes += line.count('"')
+        inside ^= _ends_in_quotation(line)
     return "".join(parts)
+
+
+def _ends_in_quotation(text: str) -> bool:
+    return '"' in text and text.count('"') % 2 == 1  # looking is many times faster than counting
 
 
 def _regular(text: str, separator: str, names: list[str]) -> pa.RecordBatch:
