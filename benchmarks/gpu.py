@@ -32,8 +32,9 @@ def main(device, runs, epochs):
     data = NAMED["mnist"]()
     recipes = {name: recipe_for(data, name, device=device, epochs=epochs) for name in PAPER}
     members = [Member(recipe, run, lambda point: False) for recipe in recipes.values() for run in range(runs)]
-    began = time.perf_counter()
-    results = fit_together(members, split_of := partial(split, data, "minmax", 0))
+    split_of, results, began = partial(split, data, "minmax", 0), {}, time.perf_counter()
+    while left := [at for at in range(len(members)) if at not in results]:  # once, if the card has room for them all
+        results |= {left[at]: result for at, result in fit_together([members[at] for at in left], split_of).items()}
     ours = time.perf_counter() - began
 
     rows = split_of(0)
@@ -41,7 +42,7 @@ def main(device, runs, epochs):
     ends = [time.perf_counter() for _ in islice(loop, WARM_UP + PEER_EPOCHS)]
     theirs = (ends[-1] - ends[WARM_UP - 1]) / PEER_EPOCHS * len(members) * epochs
 
-    entries = [Entry(name, results[at * runs : (at + 1) * runs]) for at, name in enumerate(PAPER)]
+    entries = [Entry(name, [results[at * runs + run] for run in range(runs)]) for at, name in enumerate(PAPER)]
     table = summarize(entries, [], rule_for(data, recipes["straddled"])).table
     print(table[["initializer", "converged_epoch", "converged_loss", "final_loss", "p_value"]].to_string(index=False))
     print(

@@ -4,20 +4,23 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 import straddled
 from straddled.data.dataset import Dataset
 from straddled.data.splits import split
 from straddled.experiments.compare import Comparison
+from straddled.experiments.executor import Done, Executor
 from straddled.experiments.executor.placement import Placement
 from straddled.initializers.registry import resolve
-from straddled.training import stacked
 from straddled.training.devices import device_for, gpu_is_faster
+from straddled.training.engines.torch.stack import Resident, Stack
 from straddled.training.loop import fit
 from straddled.training.recipe import Recipe
 from straddled.training.stacked import Member, fit_together
 
-torch = pytest.importorskip("torch")
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
 BASE = Recipe(resolve("glorot_uniform"), (9, 2, 5), output="linear", loss="mse", batch_size=32, epochs=6)
 
@@ -49,8 +52,10 @@ def assert_same(result, alone):
 @pytest.mark.parametrize("settings", [{}, {"optimizer": "adam", "patience": 1}, {"noise": 0.1, "dropout": 0.1}])
 def test_a_stack_gives_what_each_run_gives_alone(split_of, settings, device):
     runs = members(replace(BASE, device=device, **settings))
-    for (recipe, run, _), result in zip(runs, fit_together(runs, split_of), strict=True):
-        assert_same(result, fit(recipe if recipe.regularizers else replace(recipe, device="cpu"), split_of(run), run))
+    results = fit_together(runs, split_of)
+    for at, (recipe, run, _) in enumerate(runs):
+        alone = fit(recipe if recipe.regularizers else replace(recipe, device="cpu"), split_of(run), run)
+        assert_same(results[at], alone)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -58,20 +63,69 @@ def test_a_run_that_diverges_or_is_stopped_touches_no_other(split_of, device):
     sound = members(replace(BASE, device=device), [0.01])
     stopped = sound[0]._replace(watch=lambda point: point.epoch == 2)
     results = fit_together([*members(replace(BASE, device=device), [1e9]), stopped, *sound], split_of)
-    assert [result.status for result in results[:5]] == ["diverged"] * 4 + ["stopped"]
+    assert [results[at].status for at in range(5)] == ["diverged"] * 4 + ["stopped"]
     assert len(results[4].history) == 3
-    for result, alone in zip(results[5:], fit_together(sound, split_of), strict=True):
-        assert_same(result, alone)
+    for at, alone in fit_together(sound, split_of).items():
+        assert_same(results[5 + at], alone)
 
 
-def test_a_sweep_is_split_to_fit_memory(split_of, monkeypatch):
-    whole, sizes, real = fit_together(members(BASE), split_of), [], stacked.Stack
-    monkeypatch.setattr(
-        stacked, "Stack", lambda networks, recipe: sizes.append(len(networks)) or real(networks, recipe)
-    )
-    for result, alone in zip(fit_together(members(BASE), split_of, memory=170_000), whole, strict=True):
-        assert_same(result, alone)
-    assert sum(sizes) == 8 and 1 < max(sizes) < 8
+def test_a_stack_takes_only_the_runs_that_fit_in_memory(split_of):
+    whole, part = (fit_together(members(BASE), split_of, memory) for memory in (None, 170_000))
+    assert 1 < len(part) < len(whole) == 8
+    for at, result in part.items():
+        assert_same(result, whole[at])
+
+
+def test_a_stacks_results_arrive_before_the_runs_that_it_had_no_room_for(sensors):
+    def cramp(data, watch):
+        from straddled.training import stacked
+
+        stacked.CPU_BYTES = 1
+
+    plan = Comparison.plan(Dataset.of(sensors(50).to_numpy()), "he_normal", 3, epochs=1, engine="torch")
+    with Executor(plan.data, Placement(stack=3)) as executor:
+        executor.submit(cramp)
+        for task in plan.trainings:
+            executor.submit(task)
+        ends = [(event, executor.jobs) for event in executor.events() if isinstance(event, Done)][1:]
+    assert [(event.task.run, event.value.run, jobs) for event, jobs in ends] == [(0, 0, 1), (1, 1, 1), (2, 2, 0)]
+
+
+class Tape(TorchDispatchMode):
+    """As a CUDA graph: it repeats operations on the same memory, with whatever Python worked out frozen."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        assert not {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & {*operation.tags}, "it waits"
+        assert "lift_fresh" not in str(operation), "it copies from the host"
+        self.calls.append((call := partial(operation, *arguments, **options or {}), output := call()))
+        return output
+
+    def replay(self):
+        for call, output in self.calls:
+            for kept, new in zip(tree_leaves(output), tree_leaves(call()), strict=True):
+                if kept.data_ptr() != new.data_ptr():
+                    kept.data.copy_(new)
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "momentum", "adam"])
+def test_a_step_can_be_recorded_once_and_replayed(split_of, optimizer):
+    variants = {"noise": 0.1, "masking": 0.1, "dropout": 0.1, "code_l1": 0.01, "l2": 0.01, "max_norm": 1.0}
+    recipe, rows = replace(BASE, optimizer=optimizer, **variants), split_of(0)
+    plain, taped = (Stack([fit(replace(recipe, epochs=0), rows).initial], recipe) for _ in range(2))
+    resident, (first, *rest) = Resident([rows.train], [rows.scaler.fill], [0], "cpu"), torch.arange(96).view(4, 1, 24)
+    plain.epoch(resident, np.arange(96)[None], 24, [0.01])
+    taped.rates.fill_(0.01)
+    with Tape() as tape:
+        taped._step(resident, first)
+    with torch.no_grad():
+        for indices in rest:
+            first.copy_(indices)
+            tape.replay()
+    torch.testing.assert_close((taped.weights, taped.total), (plain.weights, plain.total))
 
 
 def test_a_comparison_on_the_torch_engine_is_stacked_and_gives_the_same_table(sensors):

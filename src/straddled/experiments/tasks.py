@@ -112,8 +112,8 @@ class Training:
         return result
 
 
-def train_together(tasks: list[Training], data: Dataset, watchers: list[Watcher]) -> list[Result]:
-    """Kindred trainings, as one batched model."""
+def train_together(tasks: list[Training], data: Dataset, watchers: list[Watcher]) -> dict[int, Result]:
+    """Kindred trainings as one batched model: those that memory has room for, by their places."""
     from ..training.stacked import Member, fit_together
 
     @lru_cache(maxsize=1)
@@ -121,7 +121,7 @@ def train_together(tasks: list[Training], data: Dataset, watchers: list[Watcher]
         return replace(tasks[0], run=run).split(data)
 
     results = fit_together([Member(t.recipe, t.run, watch) for t, watch in zip(tasks, watchers, strict=True)], split_of)
-    for at in sorted(range(len(tasks)), key=lambda at: tasks[at].run) if len(data.classes) else []:
+    for at in results if len(data.classes) else []:
         results[at] = tasks[at].measure(results[at], data, split_of(tasks[at].run))
     return results
 

@@ -31,26 +31,21 @@ class Member(NamedTuple):
 
 def fit_together(
     members: Sequence[Member], split_of: Callable[[int], Split], memory: float | None = None
-) -> list[Result]:
-    """In as few stacks as fit in `memory` bytes. Each run counts an equal share of its stack's seconds."""
-    recipe, results = members[0].recipe, dict[int, Result]()
-    waiting = sorted(range(len(members)), key=lambda at: members[at].run)  # so that a stack needs few splits
+) -> dict[int, Result]:
+    """Those that fit in `memory` bytes, or at least one, by their places. Each counts an equal share of the seconds."""
+    recipe, splits, taken = members[0].recipe, dict[int, Split](), list[int]()
     with running_on(recipe.known_device):
         torch.cuda.empty_cache()  # or what an earlier call left would not count as free
-        memory = memory or (GPU_SHARE * torch.cuda.mem_get_info()[0] if recipe.device == "cuda" else CPU_BYTES)
-        while waiting:
-            splits, taken, room = dict[int, Split](), list[int](), memory
-            for at in waiting:
-                known = splits.get(run := members[at].run)
-                split = known or split_of(run)
-                room -= run_bytes(recipe, *split.train.shape) + (0 if known else _split_bytes(split))
-                if taken and room < 0:
-                    break
-                splits[run] = split
-                taken.append(at)
-            results |= zip(taken, _fit_stack([members[at] for at in taken], splits), strict=True)
-            waiting = waiting[len(taken) :]
-    return [results[at] for at in range(len(members))]
+        room = memory or (GPU_SHARE * torch.cuda.mem_get_info()[0] if recipe.device == "cuda" else CPU_BYTES)
+        for at in sorted(range(len(members)), key=lambda at: members[at].run):  # so that it needs few splits
+            known = splits.get(run := members[at].run)
+            split = known or split_of(run)
+            room -= run_bytes(recipe, *split.train.shape) + (0 if known else _split_bytes(split))
+            if taken and room < 0:
+                break
+            splits[run] = split
+            taken.append(at)
+        return dict(zip(taken, _fit_stack([members[at] for at in taken], splits), strict=True))
 
 
 def _split_bytes(split: Split) -> int:

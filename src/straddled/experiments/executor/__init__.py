@@ -76,7 +76,9 @@ class Executor:
                     yield Progress(self.started[key], points)
             for job, values in self.workers.finished():
                 self.jobs, idle = self.jobs - 1, False
-                for key, value in zip(job.keys, values, strict=True):
+                # A stack's results are handed over before the tasks that it had no room for are trained.
+                self._start({key: self.started[key] for key in job.keys if key not in values})
+                for key, value in values.items():
                     yield Done(self.started.pop(key), value)
             if interrupted:
                 raise KeyboardInterrupt
@@ -86,10 +88,13 @@ class Executor:
     def _dispatch(self) -> None:
         """Start what has been submitted. While the GPUs are busy it waits instead, to make up the next stack."""
         if self.waiting and (self.placement.device == "cpu" or self.jobs < self.workers.count):
-            for job in self.placement.jobs(self.waiting, self.workers.count):
-                self.workers.start(job)
-                self.jobs += 1
+            self._start(self.waiting)
             self.started, self.waiting = self.started | self.waiting, {}
+
+    def _start(self, tasks: dict[int, Any]) -> None:
+        for job in self.placement.jobs(tasks, self.workers.count) if tasks else []:
+            self.workers.start(job)
+            self.jobs += 1
 
     def _workers(self, closing: ExitStack) -> Workers:
         if not self.placement.scheduler:

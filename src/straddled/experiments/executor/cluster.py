@@ -16,7 +16,7 @@ from distributed.comm import CommClosedError
 from ...core.errors import StraddledError
 from ...data.dataset import Dataset
 from ...training.loop import Point
-from .jobs import Job, Report
+from .jobs import Job, Report, Values
 
 CONNECT_SECONDS = 15
 
@@ -59,9 +59,8 @@ class ClusterWorkers:
         return max(len(threads) if self.on_gpus else sum(threads.values()), 1)
 
     def start(self, job: Job) -> None:
-        self.running.append(
-            (job, self.client.submit(_run, self.name, [job], key=f"{self.name}-{job.keys[0]}", priority=-job.keys[0]))
-        )
+        key = f"{self.name}-{job.keys[0]}-{len(job.keys)}"  # what is left of a job may begin with the same task
+        self.running.append((job, self.client.submit(_run, self.name, [job], key=key, priority=-job.keys[0])))
 
     def stop(self, key: int) -> None:
         Event(f"{self.name}-{key}", self.client).set()
@@ -71,7 +70,7 @@ class ClusterWorkers:
             report = self.heard.popleft()
             yield report["key"], list(map(Point._make, report["points"]))
 
-    def finished(self) -> Iterator[tuple[Job, list[Any]]]:
+    def finished(self) -> Iterator[tuple[Job, Values]]:
         for job, future in [entry for entry in self.running if entry[1].status not in ("pending", "lost")]:
             with self._failures_named():
                 try:
@@ -101,7 +100,7 @@ class ClusterWorkers:
                 self.client.unregister_worker_plugin(self.name)
 
 
-def _run(name: str, jobs: list[Job]) -> list[Any]:
+def _run(name: str, jobs: list[Job]) -> Values:
     worker = get_worker()
 
     def send(report: Report) -> None:

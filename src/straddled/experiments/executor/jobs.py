@@ -10,6 +10,7 @@ from ...training.loop import Point, Watcher
 
 REPORT_SECONDS = 0.2
 Report = tuple[int, list[Point]]  # a task's key, and its points since the last report
+Values = dict[int, Any]  # by the tasks' keys
 
 
 @dataclass(frozen=True)
@@ -17,9 +18,9 @@ class Job:
     """One task, or several that train as one model."""
 
     keys: list[int]
-    work: Callable[[Dataset, list[Watcher]], list[Any]]
+    work: Callable[[Dataset, list[Watcher]], dict[int, Any]]  # gives the values of those that it took, by place
 
-    def run(self, data: Dataset, send: Callable[[Report], object], stopped: Callable[[int], bool]) -> list[Any]:
+    def run(self, data: Dataset, send: Callable[[Report], object], stopped: Callable[[int], bool]) -> Values:
         def watcher(key: int) -> Watcher:
             unsent: list[Point] = []
             due = 0.0
@@ -35,7 +36,7 @@ class Job:
 
             return watch
 
-        return self.work(data, list(map(watcher, self.keys)))
+        return {self.keys[at]: value for at, value in self.work(data, list(map(watcher, self.keys))).items()}
 
 
 class Workers(Protocol):
@@ -50,5 +51,5 @@ class Workers(Protocol):
 
     def reports(self) -> Iterator[Report]: ...
 
-    def finished(self) -> Iterator[tuple[Job, list[Any]]]:
+    def finished(self) -> Iterator[tuple[Job, Values]]:
         """The jobs that have ended since the last call, with their values. Raises what a job raised."""

@@ -19,7 +19,7 @@ from joblib.externals import loky
 from ...core.errors import StraddledError
 from ...data.dataset import Dataset
 from ..sharing import SPLITS
-from .jobs import Job, Report
+from .jobs import Job, Report, Values
 
 RESTARTS = 2
 THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "TF_NUM_INTRAOP_THREADS")
@@ -51,7 +51,7 @@ class LocalWorkers:
             except queue.Empty:
                 return
 
-    def finished(self) -> Iterator[tuple[Job, list[Any]]]:
+    def finished(self) -> Iterator[tuple[Job, Values]]:
         lost = []
         for job, future in [entry for entry in self.running if entry[1].done()]:
             if isinstance(future.exception(), BrokenExecutor):
@@ -105,5 +105,5 @@ def _join(folder: Path, channel: Any, parent: int) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _run(job: Job) -> list[Any]:
+def _run(job: Job) -> Values:
     return job.run(_worker["data"], _worker["channel"].put, lambda key: (_worker["folder"] / f"stop-{key}").exists())

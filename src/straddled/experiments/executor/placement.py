@@ -64,5 +64,5 @@ class Placement:
         return found
 
 
-def _alone(tasks: list[Any], data: Dataset, watchers: list[Watcher]) -> list[Any]:
-    return [tasks[0](data, watchers[0])]
+def _alone(tasks: list[Any], data: Dataset, watchers: list[Watcher]) -> dict[int, Any]:
+    return {0: tasks[0](data, watchers[0])}

@@ -37,6 +37,14 @@ class Resident:
         """From an order for each part to each member's places in `rows`."""
         return torch.tensor(orders, device=self.rows.device)[self.owners] + self.count * self.owners[:, None]
 
+    def take(self, indices: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
+        """Those rows, and which of their cells are not blank."""
+
+        def chosen(table: torch.Tensor) -> torch.Tensor:
+            return table.index_select(0, indices.flatten()).unflatten(0, indices.shape)
+
+        return chosen(self.rows), None if self.present is None else chosen(self.present)
+
 
 class Stack:
     """The members share a recipe, but for the start and the learning rate."""
@@ -102,7 +110,7 @@ class Stack:
     ) -> tuple[torch.Tensor, torch.Tensor | float]:
         """The rows' losses, and the sum of the members' penalties."""
         rules, (kernels, biases) = self.regularizers, self._parts(self.weights)
-        targets = rows.rows.index_select(0, indices.flatten()).unflatten(0, indices.shape)
+        targets, present = rows.take(indices)
         values = rules.corrupted(targets) if training else targets
         penalty = rules.weight_penalty(kernels[: self.own]) if training else 0.0
         for at, (kernel, bias, activation) in enumerate(zip(kernels, biases, self.activations, strict=True)):
@@ -112,7 +120,7 @@ class Stack:
                 penalty = penalty + rules.code_penalty(values)
             if training and at < len(kernels) - 1 and (at != self.code or len(kernels) == 2):
                 values = rules.dropped(values)
-        return self.loss(values, targets, None if rows.present is None else rows.present[indices]), penalty
+        return self.loss(values, targets, present), penalty
 
     def _step(self, rows: Resident, indices: torch.Tensor) -> None:
         losses, penalty = self._forward(rows, indices, True)
