@@ -81,7 +81,9 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         split = replace(split, tuning=split.validation)  # nothing is reported, so one held-out part serves
         result = fit(task.recipe, split, cores=effective_n_jobs(self.n_jobs))
         if result.status == "diverged":
-            raise StraddledError(f"Training diverged at learning_rate={task.recipe.learning_rate}. Use a lower one.")
+            raise StraddledError(
+                f"Training diverged at learning_rate={task.recipe.learning_rate}. {task.recipe.cure_for_divergence}"
+            )
         self.model_ = package(result, split, data, self.quantile)
         self.history_ = pd.DataFrame(result.history).drop(columns="tuning_loss")
         self._n_features_out = result.network.architecture.code_width

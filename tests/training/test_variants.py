@@ -7,6 +7,7 @@ import straddled
 from straddled import StraddledError
 from straddled.data.dataset import Dataset
 from straddled.data.splits import split
+from straddled.experiments.presets import recipe_for
 from straddled.experiments.tasks import Training
 from straddled.initializers.registry import resolve
 from straddled.training.engines import engine_name
@@ -137,6 +138,18 @@ def test_what_cannot_be_done_is_refused(settings, message):
         engine_name(replace(BASE, **settings))
 
 
+def test_a_variant_that_would_undo_pca_gets_another_start(data):
+    starts = [recipe_for(data, **{name: 0.1}).texts["initializer"] for name in ("noise", "dropout", "code_noise")]
+    assert starts == ["pca", "glorot_uniform", "glorot_uniform"]
+
+
 def test_the_estimator_takes_variants(data):
     model = straddled.Autoencoder(tied=True, noise=0.1, epochs=2).fit(data.rows).model_
     assert np.array_equal(model.network.kernels[0], model.network.kernels[-1].T)
+
+
+@pytest.mark.parametrize("patience", [None, 2])
+def test_early_stopping_does_not_undo_a_regularizer(data, patience):
+    fitted = straddled.Autoencoder("pca", max_norm=1.0, epochs=12, patience=patience).fit(data.rows)
+    assert fitted.history_.val_loss.idxmin() == 0 and (patience or len(fitted.history_) == 13)
+    assert max(np.linalg.norm(kernel, axis=0).max() for kernel in fitted.model_.network.kernels) < 1.0001

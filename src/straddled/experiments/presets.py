@@ -1,6 +1,6 @@
 """Whole sets of settings, which single options then override."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from ..analysis.convergence import Convergence
@@ -52,6 +52,7 @@ def practical(data: Dataset, given: dict[str, Any]) -> dict[str, Any]:
 
 PRESETS = {"paper": paper, "practical": practical}
 STARTS = {"paper": "straddled", "practical": "pca"}
+UPSETTING = ("tied", "dropout", "code_noise")  # these undo a fitted decoder, after which a random start ends lower
 
 
 def preset_name(data: Dataset, preset: str | None) -> str:
@@ -69,9 +70,12 @@ def recipe_for(data: Dataset, start: str | Start | None = None, preset: str | No
         raise StraddledError("Targets need your own model. Pass architecture=, a function that makes it.")
     settings = PRESETS[name](data, given) if dense or preset == "paper" else OTHER_ARCHITECTURES
     own = {} if dense else _own_settings(data, given["architecture"])
-    # Tying would undo the decoder that pca fits.
-    usual = "glorot_uniform" if given.get("tied") else STARTS[name] if dense else "straddled_full"
-    return Recipe(resolve(start or usual), **settings | own | given)
+    usual = STARTS[name] if dense else "straddled_full"
+    usual = "glorot_uniform" if any(map(given.get, UPSETTING)) else usual
+    recipe = Recipe(resolve(start or usual), **settings | own | given)
+    # A regulariser gives up some of the clean loss on purpose, so stopping by that loss would undo it.
+    whole_course = set(recipe.variants) - {"tied", "code_activation"}
+    return replace(recipe, patience=given.get("patience")) if whole_course else recipe
 
 
 def _own_settings(data: Dataset, architecture: Any) -> dict[str, Any]:

@@ -126,11 +126,12 @@ class Course:
             dense = isinstance(self.initial, Network)
             level = mean_baseline(recipe.reconstruction_loss, self.probe, self.split.scaler.fill) if dense else 0
             self.yardstick = max(abs(train), level, 0.01)
-            self.kept = self.last_gain = now
+            # No regulariser has had a say in the untrained network, so any later one is better.
+            self.kept = self.last_gain = now._replace(tuning_loss=math.inf) if recipe.regularizers else now
         stop = self.watch(now)
         if not (train <= EXPLODED * self.yardstick and math.isfinite(validation)):
             self.ended = "diverged"
-        elif recipe.patience and tuning < self.kept.tuning_loss:
+        elif recipe.patience and now.epoch and tuning < self.kept.tuning_loss:
             self.kept, self.network = now, network()
             self.last_gain = now if tuning < (1 - GAIN) * self.last_gain.tuning_loss else self.last_gain
         if now.epoch == recipe.epochs or now.epoch - self.last_gain.epoch == recipe.patience:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..core.activations import ActivationName
-from ..core.options import option, options_of
+from ..core.options import flag, option, options_of
 
 ANY_ENGINE = ("code_activation", "schedule")  # the others are regularisers, which only the torch engine has
 DENSE_ONLY = ("code_activation", "dropout", "code_noise", "code_l1", "tied")  # these have to know the layers
@@ -34,6 +34,12 @@ class Variants:
     def variants(self) -> list[str]:
         """The names of those that are on."""
         return [name for name, found in options_of(Variants).items() if getattr(self, name) != found.default]
+
+    @property
+    def cure_for_divergence(self) -> str:
+        """After a sentence that names the learning rate."""
+        harsh = [flag(name) for name in self.regularizers if name != "tied"]
+        return f"Use a lower one, more epochs, or a milder {harsh[0]}." if harsh else "Use a lower one."
 
     @property
     def regularizers(self) -> list[str]:
