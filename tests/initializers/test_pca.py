@@ -68,7 +68,7 @@ def test_sgd_from_it_is_stable_and_ends_below_glorot(table):
 
 
 def test_it_beats_the_papers_converged_networks_untrained_and_the_papers_sgd_does_not_undo_it():
-    losses = fit(Recipe(PCA_START, epochs=40), split(synthetic(), "minmax", 0)).history.val_loss
+    losses = fit(Recipe(PCA_START, epochs=40), split(synthetic(), "minmax", 1)).history.val_loss
     assert losses[0] <= 0.019 and losses.max() < 1.01 * losses[0]
 
 

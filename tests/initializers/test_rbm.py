@@ -111,3 +111,14 @@ def test_the_unrolled_network_already_reconstructs(hidden, activation, size):
     names = [activation] * 3 + ["sigmoid" if size == 1 else "linear"]
     network = Rbm().build(Architecture((12, *hidden, 12), tuple(map(Activation, names))), rows, rng)
     assert np.square(network(rows) - rows).mean() < 0.6 * rows.var(axis=0).mean()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", ["skewed", "one far row"])
+def test_far_rows_do_not_throw_it(kind, seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.standard_normal((2000, 12), np.float32)
+    rows = np.exp(2 * rows) if kind == "skewed" else np.vstack([rows, np.full((1, 12), 9999, np.float32)])
+    rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+    architecture = Architecture((12, 64, 4, 64, 12), tuple(map(Activation, ["relu"] * 3 + ["linear"])))
+    assert np.square(Rbm().build(architecture, rows, rng)(rows) - rows).mean() < 1.1

@@ -20,6 +20,7 @@ from .units import Units, sample_of
 UNITS: dict[str, Units] = {"sigmoid": "bernoulli", "tanh": "spin", "linear": "gaussian"}  # any other is rectified
 SPREAD = 2.0  # of standardised rows, against the Gaussian units' noise of 1
 BRIDGE_ROWS = 10_000
+ATTEMPTS = 6
 DREAM_STEPS = (1, 10, 100, 1000)
 
 
@@ -89,13 +90,22 @@ class Rbm:
                 # One size for all columns, so that each weighs as it does in the loss. Tied kernels cannot undo one.
                 centre, size = rows.mean(axis=0), 1.0 if tied else float(rows.var(axis=0).mean() ** 0.5) / SPREAD or 1.0
             shown = (rows - centre) / size if visible == "gaussian" else rows
-            machine = Machine.untrained(visible, UNITS.get(above.name, "rectified"), shown, width, rng)
-            machine.train(shown, self.epochs, self.rate, self.steps, rng)
+            machine = self._trained(visible, UNITS.get(above.name, "rectified"), shown, width, rng)
             kernel, visible_bias, hidden_bias = machine.arrays
             up = Layer.of(kernel / size, hidden_bias - centre @ kernel / size, above)
             rungs.append(Rung(up, Layer.of(kernel.T * size, visible_bias * size + centre, below)))
             rows = up(rows)
         return rungs
+
+    def _trained(self, visible: Units, hidden: Units, rows: Any, width: int, rng: np.random.Generator) -> Machine:
+        """A few far rows can throw units that do not saturate. The machine then starts again, more slowly."""
+        for attempt in range(ATTEMPTS):
+            machine = Machine.untrained(visible, hidden, rows, width, rng)
+            with np.errstate(all="ignore"):
+                machine.train(rows, self.epochs, self.rate / 3**attempt, self.steps, rng)
+                if machine.is_sound(rows):
+                    return machine
+        raise StraddledError("rbm's machines diverge on these rows. Scale them, or try rbm:rate=0.0001.")
 
 
 def _bridged(first: Layer, encoder: list[Rung], decoder: list[Rung], rows: np.ndarray) -> Layer:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core.network import blocks
 from ...core.principal import principal_axes
 from ...core.seeds import sample
 from .units import Units, mean_of, sample_of
@@ -47,6 +48,14 @@ class Machine:
 
     def hidden_means(self, rows: Any) -> np.ndarray:
         return mean_of(self.hidden, rows @ self.kernel + self.hidden_bias)
+
+    def is_sound(self, rows: Any) -> bool:
+        """Whether it is finite and, if nothing bounds its reconstructions, about as good as the centred rows' 0."""
+        if self.visible != "gaussian":
+            return bool(np.isfinite(self.kernel).all())
+        parts = [rows[at] for at in blocks(len(rows), max(self.kernel.shape))]
+        errors = (self.hidden_means(part) @ self.kernel.T + self.visible_bias - part for part in parts)
+        return bool(sum(np.vdot(error, error) for error in errors) < 1.1 * np.vdot(rows, rows) + 0.01 * rows.size)
 
     def _chain(self, rows: np.ndarray, hidden_sums: np.ndarray, steps: int, rng: np.random.Generator) -> np.ndarray:
         """The visible units after some steps of Gibbs sampling from the rows, or their means after a single one."""
