@@ -18,6 +18,7 @@ _ON_DEMAND = {
     "load": ".tracking.loading",
     "build_index": ".hashing.fitting",
     "load_index": ".tracking.loading",
+    "save_index": ".tracking.hashing",
 }
 
 

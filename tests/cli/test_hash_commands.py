@@ -2,6 +2,7 @@ import io
 import json
 from pathlib import Path
 
+import mlflow.artifacts
 import mlflow.pyfunc
 import numpy as np
 import pandas as pd
@@ -20,10 +21,11 @@ def test_fit_register_search_and_add(store, cli, posts):
         return pd.read_csv(io.StringIO(cli("hash search", model, text, *options)), dtype={"id": str})
 
     local, logged = (search(model, table.text[4], "--top", 30) for model in ("o/model", "models:/posts@champion"))
-    pd.testing.assert_frame_equal(local[["id", "distance"]], logged)  # which holds nothing that a document says
+    pd.testing.assert_frame_equal(local[["id", "distance"]], logged)  # which has no previews
     best = search("o/model", "--rerank", table.text[4], "--radius", 2).iloc[0]
     assert best.id == "5" and best.preview.startswith("'=HYPERLINK")
-    assert not any(b"HYPERLINK(secret)" in path.read_bytes() for path in Path("mlruns").rglob("*.npz"))
+    copies = "o/model", mlflow.artifacts.download_artifacts("models:/posts@champion", dst_path="copy")
+    assert [b"HYPERLINK(secret)" in Path(each, "data/index.npz").read_bytes() for each in copies] == [True, False]
     assert "--out" in cli("hash search models:/posts@champion --rerank true", table.text[4], fails=True)
     assert "no word that the model knows" in cli("hash search o/model", "the unheard", fails=True)
 
@@ -36,8 +38,8 @@ def test_fit_register_search_and_add(store, cli, posts):
     assert search("o/model", fresh, "--rerank").id[0] == "note.txt"
     assert "these repeat: note.txt" in cli("hash add o/model --data new", fails=True)
     assert "--out" in cli("hash add models:/posts@champion --data new", fails=True)
-    cli("hash add models:/posts@champion --data new --out larger")
-    assert straddled.load_index("larger/model").ids[-1] == "note.txt"
+    cli("hash add models:/posts@champion --data new --out larger --register posts")
+    assert {straddled.load_index(each).ids[-1] for each in ("larger/model", "models:/posts/2")} == {"note.txt"}
 
     with np.load(path := Path("o/model/data/index.npz")) as file:
         arrays = dict(file)

@@ -28,6 +28,7 @@ def test_a_small_ball_is_looked_up_and_not_scanned():
     search = Hamming(np.random.default_rng(0).integers(256, size=(20_000, 2), dtype=np.uint8), 16)
     assert len(search.within(search.codes[0], 2)[1]) > 20
     assert "_table" in vars(search) and "_list" not in vars(search)
+    assert len(Hamming(search.codes[:, :1].copy(), 8).within(search.codes[0, :1], 99)[1]) == 20_000
 
 
 @pytest.mark.parametrize(("method", "count"), [("default", 12), ("default", 700), ("lsa_itq", 200), ("rbm", 200)])
@@ -49,6 +50,31 @@ def test_added_documents_are_found_and_nothing_else_changes(posts):
         larger.add(["oar"], ["7"])
 
 
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda index, table: index.add(table), "one column of texts, got a DataFrame"),
+        (lambda index, table: index.add({"a": "boat1"}), "got a dict"),
+        (lambda index, table: index.add([b"boat1"]), "one is b'boat1'"),
+        (lambda index, table: index.add(["boat1", None], ["", ""]), "repeat: a blank"),
+        (lambda index, table: index.search(["boat1"]), "one text, got list"),
+        (lambda index, table: index.search("boat1", top=2.5), "top"),
+        (lambda index, table: index.search("boat1", radius=-1), "radius"),
+    ],
+)
+def test_what_is_no_text_or_count_is_refused(posts, call, message):
+    with pytest.raises(StraddledError, match=message):
+        call(straddled.build_index(posts(20).text, bits=8), posts(3))
+
+
+def test_an_index_made_in_python_is_saved_and_replaces_nothing(posts, tmp_path):
+    index, query = straddled.build_index(posts(20).text, bits=8), ("boat1 boat2", np.int64(3), np.int64(8), True)
+    straddled.save_index(index, str(tmp_path / "a" / "b"))
+    pd.testing.assert_frame_equal(straddled.load_index(tmp_path / "a" / "b").search(*query), index.search(*query))
+    with pytest.raises(StraddledError, match="not empty"):
+        straddled.save_index(index, tmp_path)
+
+
 @given(
     st.lists(
         st.lists(st.sampled_from(["oar", "sail", "the", "mast", "?", "hull"]), max_size=3).map(" ".join), max_size=6
@@ -63,9 +89,10 @@ def test_any_few_documents_are_indexed_or_refused_in_words(texts):
         assert index.search(texts[int(index.ids[0]) - 1]).distance[0] == 0
 
 
-@pytest.mark.parametrize(("bits", "level"), [(32, 0.57), (128, 0.58)])
-def test_precision_on_the_newsgroups(shared, bits, level):
+def test_precision_on_the_newsgroups(shared):
     path = shared / "data" / "newsgroups.parquet"
     documents, training = read_documents(path, label="label"), pd.read_parquet(path).split == "train"
     parts = (documents.take(np.flatnonzero(mask)) for mask in (training, ~training))
-    assert next(evaluate(*parts, [Hashing(bits)]))["precision_at_100"] >= level
+    rows = evaluate(*parts, [Hashing(32), Hashing(128), Hashing(32, "lsa_itq")])
+    found = {(row["method"], row["bits"]): row["precision_at_100"] for row in rows}
+    assert found["default", 32] >= 0.57 and found["default", 128] >= 0.58 and found["lsa_itq", 32] >= 0.434

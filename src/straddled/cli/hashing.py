@@ -16,6 +16,8 @@ from .output import out_option, results_folder
 
 if TYPE_CHECKING:
     from ..data.documents import Documents
+    from ..hashing.index import Index
+    from ..tracking.runs import Runs
 
 data_option = click.option(
     "--data", required=True, type=click.Path(path_type=Path), help="A folder of text files, or a table."
@@ -43,6 +45,17 @@ def _indexed(count: int, documents: "Documents") -> str:
     return f"Indexed {count:,} documents." + (f" Left out {empty:,} that have no known word." if empty else "")
 
 
+def _log(runs: "Runs", index: "Index", name: str | None, out: Path | None) -> None:
+    from ..data.tables.reading import Reading
+    from ..tracking import registry
+    from ..tracking.hashing import log_index
+
+    runs.figures(runs.parent, {"documents": len(index.ids), "words": len(index.hasher.vocabulary.words)})
+    click.echo(f"The model is models:/{log_index(runs, index)}" + (f", and is in {out / 'model'}" if out else ""))
+    if name is not None:
+        click.echo(registry.register(runs.client, name, runs.parent, None, Reading()))
+
+
 @hashing.command()
 @data_option
 @text_option
@@ -52,23 +65,16 @@ def _indexed(count: int, documents: "Documents") -> str:
 @out_option
 def fit(data: Path, text: str, ids: str, name: str | None, out: Path | None, **texts: Any) -> None:
     """Learn codes from documents, index them, and log that as a model."""
-    from ..data.tables.reading import Reading
     from ..hashing.fitting import build_index
-    from ..tracking import registry
-    from ..tracking.hashing import log_index, log_setup, save_index
+    from ..tracking.hashing import log_setup, save_index
     from ..tracking.runs import tracked
 
-    if name is not None:
-        registry.check_name(name)
     options, documents = given(Hashing, texts), _read(data, text, ids=ids)
     with results_folder(out, [data]) as folder, tracked("hash", f"hash {documents.name}") as runs:
         log_setup(runs, as_texts(Hashing(**options)), documents, data)
         save_index(index := build_index(documents.texts, documents.ids, **options), folder / "model")
         click.echo(_indexed(len(index.ids), documents))
-        runs.figures(runs.parent, {"documents": len(index.ids), "words": len(index.hasher.vocabulary.words)})
-        click.echo(f"The model is models:/{log_index(runs, index)}" + (f", and is in {out / 'model'}" if out else ""))
-        if name is not None:
-            click.echo(registry.register(runs.client, name, runs.parent, None, Reading()))
+        _log(runs, index, name, out)
     click.echo(runs.directions)
 
 
@@ -85,7 +91,8 @@ def search(model: str, query: str, top: int, radius: int | None, rerank: bool) -
     from ..data.tables.writing import write_stream
     from ..tracking.loading import load_index
 
-    found = load_index(model).search(sys.stdin.read() if query == "-" else query, top, radius, rerank)
+    text = sys.stdin.buffer.read().decode(errors="replace") if query == "-" else query
+    found = load_index(model).search(text, top, radius, rerank)
     write_stream(iter([pa.Table.from_pandas(found)]), sys.stdout.buffer)
     if found.empty:
         click.echo(f"No code is within {radius} bits. Use a larger --radius, or none.", err=True)
@@ -96,16 +103,17 @@ def search(model: str, query: str, top: int, radius: int | None, rerank: bool) -
 @data_option
 @text_option
 @id_option
+@register_option
 @out_option
-def add(model: str, data: Path, text: str, ids: str, out: Path | None) -> None:
+def add(model: str, data: Path, text: str, ids: str, name: str | None, out: Path | None) -> None:
     """Add documents to MODEL's index, without training. A folder changes in place, unless --out is given."""
     from filelock import FileLock
 
     from ..hashing import storage
     from ..tracking.loading import is_uri, load_index
 
-    if is_uri(model) and not out:
-        raise StraddledError("A logged model never changes. Give --out a folder for the larger index.")
+    if is_uri(model) and not (out or name):
+        raise StraddledError("A logged model never changes. Give --out a folder for the larger index, or --register.")
     documents, path = _read(data, text, ids=ids), Path(model).expanduser() / storage.WITHIN_MLFLOW_MODEL
     # Or of two additions at once, one would be lost.
     with FileLock(path.with_suffix(".lock")) if path.exists() and not out else nullcontext():
@@ -115,9 +123,16 @@ def add(model: str, data: Path, text: str, ids: str, out: Path | None) -> None:
 
             with results_folder(out, [data]) as folder:
                 save_index(after, folder / "model")
-        else:
+        elif not is_uri(model):
             storage.save(after, path)
     click.echo(f"{_indexed(len(after.ids) - len(before.ids), documents)} There are now {len(after.ids):,}.")
+    if name:
+        from ..tracking.hashing import log_setup
+        from ..tracking.runs import tracked
+
+        with tracked("hash", f"hash add {documents.name}") as runs:
+            log_setup(runs, {"model": model}, documents, data)
+            _log(runs, after, name, out)
 
 
 @hashing.command()

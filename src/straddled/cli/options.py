@@ -88,4 +88,14 @@ def with_switches_set(words: list[str]) -> list[str]:
     ]
 
 
-register_option = click.option("--register", "name", metavar="NAME", help="Register the model under this name.")
+def _model_name(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
+    if name is not None:
+        from ..tracking.registry import check_name
+
+        check_name(name)
+    return name
+
+
+register_option = click.option(
+    "--register", "name", metavar="NAME", callback=_model_name, help="Register the model under this name."
+)

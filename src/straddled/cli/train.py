@@ -39,8 +39,6 @@ def train(quantile: float, name: str | None, jobs: int | None, out: Path | None,
     from ..training.loop import Point
 
     check_quantile(quantile)
-    if name is not None:
-        registry.check_name(name)
     settings, data = given(Recipe, texts), load_data(texts)
     recipe = recipe_for(data, texts["initializer"], texts["preset"], **settings)
     cores = jobs or usable_cores()
@@ -66,7 +64,9 @@ def train(quantile: float, name: str | None, jobs: int | None, out: Path | None,
             result = task.on(data, split, watch, cores)
         if result.status == "diverged":
             log.result(result, rule)
-            raise StraddledError(f"Training diverged at --learning-rate {recipe.learning_rate:g}. Use a lower one.")
+            raise StraddledError(
+                f"Training diverged at --learning-rate {recipe.learning_rate:g}. {recipe.cure_for_divergence}"
+            )
 
         # Written before anything more is logged, so that a store's failure loses no model.
         save_result(result, split, data, folder / "model", quantile)

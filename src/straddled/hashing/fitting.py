@@ -10,7 +10,7 @@ from ..core.errors import StraddledError, require_extra
 from ..core.options import option_named
 from ..core.seeds import sample, stream
 from .hasher import Hasher, shortened
-from .index import Index, listed
+from .index import Index, listed, new_ids
 from .linear import by_lsa, by_neighbours
 from .settings import Hashing
 from .words import Vocabulary, has_words
@@ -43,5 +43,6 @@ def build_index(texts: Sequence[str], ids: Sequence[str] | None = None, **option
     for name in options:
         option_named(Hashing, name)
     texts = listed(texts)
+    ids = new_ids(ids, len(texts))  # so that bad ones are refused before the fit
     hasher, counts = fit_hasher(texts, Hashing(**options))
     return Index.empty(hasher).add(texts, ids, counts)

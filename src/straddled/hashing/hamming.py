@@ -21,12 +21,13 @@ class Hamming:
 
     def within(self, query: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray]:
         """The Hamming ball round one code. A small ball is looked up address by address, whatever the index's size."""
-        addresses = sum(math.comb(self.bits, flips) for flips in range(min(radius, self.bits) + 1))
+        radius = min(radius, self.bits)  # FAISS never ends if asked to flip more bits than there are
+        addresses = sum(math.comb(self.bits, flips) for flips in range(radius + 1))
         if self.bits <= ADDRESS_BITS and addresses * LOOKUP_COST < len(self.codes):
             self._table.nflip = radius
             _, distances, places = self._table.range_search(query[None], radius + 1)
         else:
-            _, distances, places = self._list.range_search(query[None], min(radius, self.bits) + 1)
+            _, distances, places = self._list.range_search(query[None], radius + 1)
         order = np.lexsort((places, distances))
         return distances[order].astype(int), places[order]
 

@@ -1,6 +1,7 @@
 """An index as an MLflow pyfunc model."""
 
 import tempfile
+from os import PathLike
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +9,7 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import Array, DataType
 
+from ..core.errors import StraddledError
 from ..data.documents import Documents
 from ..hashing import storage
 from ..hashing.index import Index
@@ -15,7 +17,11 @@ from .pyfunc import save_bundled
 from .runs import Runs
 
 
-def save_index(index: Index, folder: Path) -> None:
+def save_index(index: Index, folder: str | PathLike) -> None:
+    """As an MLflow model in a new folder, which `load_index` and `straddled hash search` open."""
+    (folder := Path(folder).expanduser().absolute()).parent.mkdir(parents=True, exist_ok=True)
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise StraddledError(f"{folder} is not empty. Choose a new folder.")
     outputs = {"code": DataType.string, "ids": Array(DataType.string), "distances": Array(DataType.long)}
     signature = ModelSignature(
         Schema([ColSpec("string", "text")]),
@@ -43,7 +49,7 @@ def log_setup(runs: Runs, settings: dict[str, str], documents: Documents, source
 
 
 def log_index(runs: Runs, index: Index) -> str:
-    """The store gets the vocabulary, the codes and the ids, but no document's own words."""
+    """The store gets the vocabulary, the codes and the ids, but no document's preview or word counts."""
     with tempfile.TemporaryDirectory() as scratch:
         save_index(index.without_contents, folder := Path(scratch, "model"))
         return runs.model(runs.parent, "hash", folder)
