@@ -45,7 +45,7 @@ def results_folder(out: Path | None, sources: Sequence[str | Path]) -> Iterator[
     folder = Path(tempfile.mkdtemp(prefix="straddled-results-"))
     try:
         yield folder
-    except Exception:
+    except BaseException:  # Ctrl-C too
         if not out and (any(folder.glob("*.csv")) or (folder / "model").exists()):
             out = Path(time.strftime("straddled-results-%Y%m%d-%H%M%S"))
             click.echo(f"Putting what has finished in {out}.", err=True)

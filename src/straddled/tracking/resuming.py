@@ -3,6 +3,7 @@
 import json
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from mlflow import MlflowClient
@@ -32,21 +33,26 @@ def spools(parent: str) -> list[Path]:
 
 
 def interrupted(client: MlflowClient, comparison: Comparison) -> str | None:
-    """The user's latest comparison with these settings and rows. Refuses if the one they mean has others."""
+    """The user's furthest comparison with these settings and rows. Refuses if the one they mean has others."""
     mine = f'tags.mlflow.user = "{user()}" and tags.{KIND_TAG} = "compare" and tags.{IDENTITY_TAG} != ""'
     parents = search(client, chosen_experiment(client), mine)
-    candidates = [run for run in parents if run.info.status != "FINISHED"]
-    if comparison.is_built_in:  # the user's own code may have changed since
-        candidates += parents
-    found = next((run for run in candidates if not _differences(run, comparison)), None)
-    if found and _is_running(found):
-        raise StraddledError(f"The comparison {found.info.run_id} is still running. Wait for it, or end it first.")
+    matching = [run for run in parents if not _differences(run, comparison)]
+    unfinished = [run for run in matching if run.info.status != "FINISHED"]
+    if running := next(filter(_is_running, unfinished), None):
+        raise StraddledError(f"The comparison {running.info.run_id} is still running. Wait for it, or end it first.")
+    # A finished one is no use if the user's own code may have changed since.
+    candidates = unfinished or matching[: comparison.is_built_in]
+    found = max(candidates, key=partial(_finished_seeds, client), default=None)
     if not found and parents and parents[0].info.status != "FINISHED":
         raise StraddledError(
             f"Your interrupted comparison differs: {_differences(parents[0], comparison)}. "
             "Repeat its options, or leave out --resume to start afresh."
         )
     return str(found.info.run_id) if found else None
+
+
+def _finished_seeds(client: MlflowClient, parent: Run) -> int:
+    return sum(has_ended(seed) for group in _children(client, parent) for seed in _children(client, group))
 
 
 def _is_running(run: Run) -> bool:
@@ -69,9 +75,9 @@ def take_back(runs: Runs, comparison: Comparison, names: dict[str, Training]) ->
     Returns the initialisers' runs by name, and the trainings that the store holds whole.
     """
     groups, logged = {}, set()
-    for group in _children(runs, runs.parent):
+    for group in _children(runs.client, runs.client.get_run(runs.parent)):
         groups[group.data.tags[NAME_TAG]] = group
-        for seed in _children(runs, group.info.run_id):
+        for seed in _children(runs.client, group):
             task = names[seed.data.tags[NAME_TAG]]
             if has_ended(seed) and task not in logged:
                 with tempfile.TemporaryDirectory() as folder:
@@ -96,5 +102,6 @@ def has_ended(run: Run) -> bool:
     )
 
 
-def _children(runs: Runs, parent: str) -> list[Run]:
-    return search(runs.client, runs.experiment_id, f'tags.{PARENT_TAG} = "{parent}" and tags.{NAME_TAG} != ""')
+def _children(client: MlflowClient, parent: Run) -> list[Run]:
+    condition = f'tags.{PARENT_TAG} = "{parent.info.run_id}" and tags.{NAME_TAG} != ""'
+    return search(client, parent.info.experiment_id, condition)
