@@ -94,6 +94,7 @@ def test_images_get_reconstructions_and_users_text_stays_text(store, cli):
         ("--learning-rate nan", "above 0"),
         ("--batch-size half", "or full"),
         ("--runs 0", "at least 1"),
+        ("--tied --layers 8,8 --initializers paper,rbm", "one code in the middle"),
         ("--runs many", "not a valid integer"),
         ("--loss bce --output linear", "--output sigmoid"),
         ("--label y", "your own files"),

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -14,7 +15,10 @@ import optuna
 import pandas as pd
 import psutil
 import pytest
+import torch
 from mlflow import MlflowClient
+from mlflow.entities import Param
+from torch import nn
 
 import straddled
 
@@ -74,9 +78,11 @@ def assert_one_whole_tree(client):
 
 def test_a_killed_comparison_resumes(store, cli, assert_usual_table):
     process = started(f"{COMPARE} --jobs 1", store, 5)
-    freeze(process)
-    assert "still running" in cli(f"{COMPARE} --resume", fails=True)
-    process.kill()
+    try:
+        freeze(process)
+        assert "still running" in cli(f"{COMPARE} --resume", fails=True)
+    finally:
+        process.kill()
     process.wait()
     [parent] = store.search_runs(["0"], "tags.straddled.kind = 'compare'")
     store.set_tag(parent.info.run_id, "straddled.owner", '["elsewhere", 1, 0]')
@@ -84,9 +90,12 @@ def test_a_killed_comparison_resumes(store, cli, assert_usual_table):
     store.set_tag(parent.info.run_id, "straddled.owner", parent.data.tags["straddled.owner"])
     before = finished_seeds(store)
     store.update_run(min(before), name="renamed in the UI")
+    retry = store.create_run("0", tags=parent.data.tags).info.run_id  # one that was ended before any run was done
+    store.log_batch(retry, params=[Param(*item) for item in parent.data.params.items()])
     assert "epochs was 80 and is now 9" in cli(f"{COMPARE} --resume --epochs 9", fails=True)
     assert f"{len(before)} of 8 runs had finished" in cli(f"{COMPARE} --resume --out o")
     assert before <= finished_seeds(store)
+    store.delete_run(retry)
     assert_usual_table("o")
     assert_one_whole_tree(store)
     assert Path("o/matrices_straddled.png").exists() and "champion" in cli("register --name best")
@@ -101,8 +110,6 @@ def test_results_for_other_labels_are_not_taken_up(store, cli, sensors):
 
 
 def test_a_users_model_is_resumed_only_if_interrupted_and_unchanged(store, sensors):
-    from torch import nn
-
     def resumed(width):
         def make():
             return nn.Sequential(nn.Linear(6, width), nn.Linear(width, 6))
@@ -174,12 +181,17 @@ def cluster(tmp_path, monkeypatch):
 def test_a_cluster_that_loses_a_worker_gives_the_same_table(store, cli, cluster, assert_usual_table):
     address, client, workers = cluster
     doomed = {pid: name for name, pid in client.run(os.getpid).items()}[workers[0].pid]
-    process = started(f"{COMPARE} --scheduler {address} --out o", store, 0)
-    wait_for(process, lambda: store.search_runs(["0"], "tags.straddled.kind = 'seed'") and client.processing()[doomed])
-    workers[0].kill()
-    assert process.wait() == 0, process.communicate()[1]
+
+    def die_in_the_first_training(dask_worker):
+        dask_worker.log_event = lambda topic, _: topic.startswith("straddled") and os.kill(os.getpid(), signal.SIGKILL)
+
+    client.run(die_in_the_first_training, workers=[doomed])
+    cli(f"{COMPARE} --scheduler {address} --out o")
+    assert workers[0].poll() == -signal.SIGKILL
     assert_usual_table("o")
     assert_one_whole_tree(store)
+    if not torch.cuda.is_available():
+        assert "needs a GPU" in cli(f"{COMPARE} --scheduler {address} --device cuda", fails=True)
     [held] = client.run(lambda dask_worker: list(dask_worker.plugins)).values()
     assert not any("straddled" in name for name in held)
 

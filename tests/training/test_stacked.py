@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 from functools import partial
 
@@ -151,3 +152,10 @@ def test_auto_wants_a_gpu_for_large_dense_jobs_only():
     assert not gpu_is_faster(replace(mnist, epochs=20), 5000, 12, runs=80, cores=16, together=80)
     assert not gpu_is_faster(mnist, 70_000, 784, runs=80, cores=16, together=1)
     assert device_for(mnist, (70_000, 784), 80, 16, 80) == ("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_auto_passes_over_a_driver_whose_card_runs_nothing(tmp_path, monkeypatch):
+    (tmp_path / "nvidia-smi").touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert device_for(Recipe(resolve("straddled"), batch_size=256), (70_000, 784), 80, 16, 80) == "cpu"

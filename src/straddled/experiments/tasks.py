@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..adapters.slots import framework_of
 from ..analysis.baselines import class_shares, mean_baseline, pca_network
 from ..analysis.separability import separability
 from ..core.errors import StraddledError
@@ -14,13 +15,14 @@ from ..core.network import Network
 from ..data.dataset import Dataset
 from ..data.memory import require_memory
 from ..data.splits import Split, partition, split
-from ..initializers.contracts import Start
+from ..initializers.contracts import Start, needs_data
 from ..initializers.registry import describe
 from ..training.blueprint import Blueprint, Snapshot
 from ..training.devices import run_bytes
 from ..training.engines import engine_name
 from ..training.loop import Result, Watcher, fit
 from ..training.recipe import Recipe
+from ..training.starting import start_network
 from .sharing import SPLITS
 
 TRIED_ROWS = 64
@@ -74,9 +76,14 @@ class Training:
                     "Use --scale minmax or --output linear."
                 )
         if blueprint := self.blueprint(data):
+            engine_name(self.recipe, framework_of(blueprint.make()))
             rows = self.split(data)
-            for start in starts or [self.recipe.initializer]:
-                replace(self, recipe=replace(self.recipe, initializer=start))._rehearse(blueprint, rows)
+            for start in starts or [self.recipe.initializer]:  # on the CPU, as the GPU may be a cluster's
+                replace(self, recipe=replace(self.recipe, initializer=start, device="cpu"))._rehearse(blueprint, rows)
+        elif self.recipe.tied:  # which not every start can serve
+            for start in filter(needs_data, starts):
+                rows = self.split(data)
+                start_network(replace(self.recipe, initializer=start), rows.train[:TRIED_ROWS], rows.scaler.fill, 0)
 
     def _rehearse(self, blueprint: Blueprint, rows: Split) -> None:
         """Start the model and measure it on a few rows."""

@@ -1,11 +1,12 @@
 """Where `--device auto` trains, and what holds while a run does."""
 
 import shutil
+import subprocess
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Literal
 
 import joblib
@@ -20,7 +21,8 @@ CORE_FLOPS, GPU_FLOPS = 70e9, 3e12
 GPU_START, GPU_STEP = 10.0, 0.0005  # seconds
 TORCH_STEP = 0.0004  # on the CPU, where a regulariser rules out the native engine
 
-
+PROBE = "import torch; torch.ones(1, device='cuda').item(); print(torch.cuda.mem_get_info()[0])"
+RESIDENT_BYTES = 5  # for a value on the device: four, and one for whether it is blank
 _GPU = threading.RLock()  # a Dask worker may have several threads
 
 
@@ -45,13 +47,18 @@ def device_for(
 ) -> Literal["cpu", "cuda"]:
     """`together` is how many of the runs could train as one model."""
     if recipe.device == "cuda":
-        require_extra("torch")
-        if not import_module("torch").cuda.is_available():
-            raise StraddledError("--device cuda needs a GPU that PyTorch can use, and it sees none. Use --device cpu.")
+        require_gpu()
     if recipe.device != "auto":
         return recipe.device
-    faster = gpu_is_faster(recipe, shape[0], shape[1], runs, cores, together)
-    return "cuda" if faster and _gpu_memory() > 2 * (5 * shape[0] * shape[1] + run_bytes(recipe, *shape)) else "cpu"
+    if not gpu_is_faster(recipe, shape[0], shape[1], runs, cores, together):
+        return "cpu"
+    return "cuda" if _gpu_memory() > 2 * (RESIDENT_BYTES * shape[0] * shape[1] + run_bytes(recipe, *shape)) else "cpu"
+
+
+def require_gpu() -> None:
+    require_extra("torch")
+    if not import_module("torch").cuda.is_available():
+        raise StraddledError("--device cuda needs a GPU that PyTorch can use, and it sees none. Use --device cpu.")
 
 
 def gpu_is_faster(recipe: Recipe, rows: int, columns: int, runs: int, cores: int, together: int) -> bool:
@@ -71,6 +78,8 @@ def run_bytes(recipe: Recipe, rows: int, columns: int, held: int | None = None) 
 
 
 def _gpu_memory() -> int:
-    """The free bytes, or 0. The driver's own program is looked for first, as importing PyTorch takes seconds."""
-    found = shutil.which("nvidia-smi") and find_spec("torch") and import_module("torch").cuda.is_available()
-    return int(import_module("torch").cuda.mem_get_info()[0]) if found else 0
+    """The free bytes of a GPU that runs a kernel, or 0. Another process asks, so that this one holds none of it."""
+    if not shutil.which("nvidia-smi"):  # importing PyTorch takes seconds
+        return 0
+    answer = subprocess.run([sys.executable, "-P", "-c", PROBE], capture_output=True, text=True, check=False)
+    return 0 if answer.returncode else int(answer.stdout.split()[-1])

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from ..core.losses import mean_loss
+from ..data.memory import usable_memory
 from ..data.splits import Split
-from .devices import run_bytes, running_on
+from .devices import RESIDENT_BYTES, run_bytes, running_on
 from .engines import batches
 from .engines.torch.stack import Resident, Stack
 from .loop import Course, Result, Watcher
@@ -37,6 +38,7 @@ def fit_together(
     with running_on(recipe.known_device):
         torch.cuda.empty_cache()  # or what an earlier call left would not count as free
         room = memory or (GPU_SHARE * torch.cuda.mem_get_info()[0] if recipe.device == "cuda" else CPU_BYTES)
+        room = min(room, usable_memory() / 2)  # the host holds its splits and weights too
         for at in sorted(range(len(members)), key=lambda at: members[at].run):  # so that it needs few splits
             known = splits.get(run := members[at].run)
             split = known or split_of(run)
@@ -49,8 +51,7 @@ def fit_together(
 
 
 def _split_bytes(split: Split) -> int:
-    """Four for each value, and one for whether it is blank."""
-    return 5 * sum(part.size for part in (split.train, split.validation, split.tuning) if part is not None)
+    return RESIDENT_BYTES * sum(part.size for part in (split.train, split.validation, split.tuning) if part is not None)
 
 
 def _fit_stack(members: list[Member], splits: dict[int, Split]) -> list[Result]:

@@ -9,23 +9,33 @@ from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
-from distributed import Client, Event, Future, KilledWorker, WorkerPlugin, get_worker
+from distributed import Client, Event, Future, KilledWorker, Worker, WorkerPlugin, get_worker
 from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
 
 from ...core.errors import StraddledError
 from ...data.dataset import Dataset
+from ...training.devices import require_gpu
 from ...training.loop import Point
 from .jobs import Job, Report, Values
 
 CONNECT_SECONDS = 15
+INSTALL = f"Install straddled {version('straddled')} and any plugin of yours on all the cluster's machines."
 
 
 class Holder(WorkerPlugin):
     """Dask gives a plugin to every worker, even one that joins later, where scattered data dies with its holders."""
 
-    def __init__(self, data: Dataset) -> None:
-        self.data = data
+    def __init__(self, data: Dataset, on_gpus: bool) -> None:
+        self.data, self.on_gpus, self.release = data, on_gpus, version("straddled")
+
+    def setup(self, worker: Worker) -> None:
+        if (theirs := version("straddled")) != self.release:
+            raise StraddledError(
+                f"A worker has straddled {theirs}. Install {self.release} on all the cluster's machines."
+            )
+        if self.on_gpus:
+            require_gpu()
 
 
 class ClusterWorkers:
@@ -40,13 +50,13 @@ class ClusterWorkers:
             raise StraddledError(
                 f"No Dask scheduler answers at {address}. Give --scheduler the address that `dask scheduler` prints."
             ) from error
+        except TypeError as error:  # Dask's word for a missing SSL context
+            raise StraddledError(f"{address} needs certificates. Set distributed.comm.tls in Dask's config.") from error
         closing.callback(self._leave)
         try:
-            self.client.register_plugin(Holder(data), self.name)
+            self.client.register_plugin(Holder(data, on_gpus), self.name)
         except ImportError as error:
-            raise StraddledError(
-                f"The cluster lacks {error.name}. Install straddled {version('straddled')} on all its machines."
-            ) from error
+            raise StraddledError(f"The cluster lacks {error.name}. {INSTALL}") from error
         self.client.subscribe_topic(self.name, lambda event: self.heard.append(event[1]))
         if not self.client.nthreads():
             logging.getLogger(__name__).warning("The cluster has no workers yet. Waiting for them.")
@@ -91,6 +101,10 @@ class ClusterWorkers:
                 f"The Dask scheduler at {self.address} went away. Finished runs are kept: start it again, and "
                 "repeat the command, for compare with --resume."
             ) from error
+        except RuntimeError as error:
+            if "deserialization of the task graph" not in str(error):
+                raise
+            raise StraddledError(f"The scheduler cannot read our tasks. {INSTALL}") from error
 
     def _leave(self) -> None:
         if self.client.status == "running":
