@@ -31,11 +31,13 @@ def searching(index, texts):
     rng = np.random.default_rng(0)
     codes = rng.integers(256, size=(CODES, 16), dtype=np.uint8)
     large = replace(index.without_contents, codes=codes, ids=list(map(str, range(CODES))))
+    low, high = codes.view(np.uint64).T.copy()
 
     def brute_force(text):
-        code = large.hasher.codes(large.hasher.vocabulary.counts([text]))
-        distances = np.bitwise_count(codes.view(np.uint64) ^ code.view(np.uint64)).sum(axis=1, dtype=np.uint8)
-        return np.argsort(distances, kind="stable")[:10].tolist()
+        [code] = large.hasher.codes(large.hasher.vocabulary.counts([text])).view(np.uint64)
+        distances = np.bitwise_count(low ^ code[0]) + np.bitwise_count(high ^ code[1])
+        near = np.flatnonzero(distances <= np.partition(distances, 9)[9])
+        return near[np.argsort(distances[near], kind="stable")[:10]].tolist()
 
     agree = sum(large.search(text).id.astype(int).tolist() == brute_force(text) for text in texts)
     print(f"A text against {CODES:,} codes of 128 bits: {milliseconds(large.search, texts)}")

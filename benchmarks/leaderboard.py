@@ -1,7 +1,6 @@
 """Every initialiser on every data set, with Adam. Rewrites docs/leaderboard.md and its figure.
 
 Each data set's mean curves are kept in out/leaderboard/, so an interrupted run goes on from there.
-Delete that folder to train again.
 """
 
 import argparse
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tables import layers_for, markdown, real_tables
+from tables import kept_file, layers_for, markdown, real_tables
 
 import straddled
 from straddled.data.loading import load
@@ -50,7 +49,7 @@ The lowest of each row is bold.
 
 
 def mean_curves(data, jobs):
-    path = ROOT / "out" / "leaderboard" / f"{data.name}.csv"
+    path = kept_file("leaderboard", data.name)
     if not path.exists():
         big = data.name == "mnist"
         summary = straddled.compare(
@@ -65,7 +64,6 @@ def mean_curves(data, jobs):
             batch_size=256 if big else 64,
             epochs=100,
         )
-        path.parent.mkdir(parents=True, exist_ok=True)
         summary.curves.groupby(["initializer", "epoch"])[["val_loss", "seconds"]].mean().to_csv(path)
         print(data.name, "done", flush=True)
     return pd.read_csv(path, index_col=[0, 1])

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydoc_data.topics import topics
 
 import pandas as pd
-from tables import layers_for, markdown, table
+from tables import kept_file, layers_for, markdown, table
 
 import straddled
 from straddled.data.loading import load
@@ -61,9 +61,8 @@ ARCHITECTURES = {
 
 
 def result(title, compare, names, jobs):
-    path = ROOT / "out" / "questions" / f"{title.replace(':', '')}.csv"
+    path = kept_file("questions", title.replace(":", ""))
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
         compare(initializers=",".join(dict.fromkeys(names)), runs=5, jobs=jobs).table.to_csv(path, index=False)
     found = pd.read_csv(path, index_col=0)
     return found.assign(loss=found.final_loss, loss_interval=found.final_high - found.final_loss)

@@ -3,6 +3,7 @@
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL
 from urllib.request import Request, urlopen
@@ -48,7 +49,9 @@ def measure(count, folder):
     figures["the first `predict`, through `mlflow run`"] = f"{run([*launch, '-Pout=scores.parquet'], folder)[0]:.1f} s"
     # Scoring costs the same however long a model was trained, so PyOD's is fitted to a sample.
     figures["scoring in Python"] = timed(straddled.load(folder / "o" / "model").assess, rows)
-    figures["PyOD's scoring in Python"] = timed(AutoEncoder(verbose=0).fit(rows[:1000]).decision_function, rows)
+    peer = AutoEncoder(verbose=0).fit(rows[:1000]).decision_function
+    figures["PyOD's scoring in Python"] = timed(peer, rows)
+    figures["the same, told to take batches of 4,096"] = timed(partial(peer, batch_size=4096), rows)
     figures["`pandas.read_csv` of rows.csv, which PyOD would need"] = timed(pd.read_csv, folder / "rows.csv")
     print(count, figures, file=sys.stderr, flush=True)
     return figures

@@ -18,8 +18,8 @@ SEEDS = 3
 
 def untrained(name, batch_size):
     rows = split(set_aside(load(name), 0), "minmax", 0)
-    runs = [fit(Recipe(PCA_START, batch_size=batch_size, epochs=3), rows, run).history for run in range(SEEDS)]
-    start, epoch = np.mean([[run.seconds[0], np.diff(run.seconds).mean()] for run in runs], axis=0)
+    runs = [fit(Recipe(PCA_START, batch_size=batch_size, epochs=20), rows, run).history for run in range(SEEDS)]
+    start, epoch = np.mean([[run.seconds[0], np.median(np.diff(run.seconds))] for run in runs], axis=0)
     losses = ", ".join(f"{run.val_loss[0]:.4f}" for run in runs)
     print(f"{name}: validation losses {losses}, in {start:.2f} s, which is {start / epoch:.1f} epochs")
 

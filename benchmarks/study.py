@@ -1,4 +1,4 @@
-"""`straddled explore` beside a plain Optuna and PyTorch script, with the same space, trials, seeds and epochs.
+"""`straddled explore` beside a plain Optuna and PyTorch script, with the same space, trials, seeds, epochs and pruner.
 
 Ours is the whole process, with MLflow, the plots and one run of the winner's final test. The script is only its search.
 Both winners are then trained on fresh seeds, and measured on rows that neither search saw.
@@ -18,13 +18,13 @@ from peers import torch_loss, torch_model
 import straddled
 from straddled.data.named import synthetic
 from straddled.data.splits import set_aside, split
-from straddled.experiments.explore import Exploration
+from straddled.experiments.explore import REDUCTION, Exploration
 from straddled.experiments.spaces import apply
 from straddled.initializers.registry import describe
 
 TRIALS, SEEDS, EPOCHS = 60, 3, 300
 DATA = set_aside(synthetic(), seed=0)
-PLAN = Exploration.plan(DATA)
+PLAN = Exploration.plan(DATA, epochs=EPOCHS)
 
 
 def objective(trial):
@@ -35,10 +35,14 @@ def objective(trial):
         train, validation = rows[torch.randperm(len(rows))].tensor_split([len(rows) * 4 // 5])
         straddled.initialize(model := torch_model([rows.shape[1], 64, 33, 64, rows.shape[1]]), start, seed)
         optimizer = torch.optim.SGD(model.parameters(), 0.1)
-        for _ in range(EPOCHS):
+        for epoch in range(1, EPOCHS + 1):
             optimizer.zero_grad()
             torch_loss(model, train).backward()
             optimizer.step()
+            if seed == 0 and epoch in PLAN.rungs:
+                trial.report(torch_loss(model, validation).item(), epoch)
+                if trial.should_prune():
+                    raise optuna.TrialPruned
         losses.append(torch_loss(model, validation).item())
     return sum(losses) / SEEDS
 
@@ -54,7 +58,8 @@ def main():
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     torch.manual_seed(0)
-    study, began = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0)), time.perf_counter()
+    pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=PLAN.rungs[0], reduction_factor=REDUCTION)
+    study, began = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0), pruner=pruner), time.perf_counter()
     for point in PLAN.space.openings(PLAN.base):
         study.enqueue_trial(point)
     study.optimize(objective, TRIALS)
@@ -62,7 +67,8 @@ def main():
     theirs = study.best_trial.user_attrs["start"]
 
     print(f"explore: {seconds:.0f} s, {(trials.state == 'PRUNED').sum()} of {TRIALS} pruned, winner {ours}")
-    print(f"plain script: {plain:.0f} s ({plain / seconds:.1f}x), winner {theirs}")
+    pruned = len(study.get_trials(states=[optuna.trial.TrialState.PRUNED]))
+    print(f"plain script: {plain:.0f} s ({plain / seconds:.1f}x), {pruned} pruned, winner {theirs}")
     summary = straddled.compare(DATA, initializers=f"{ours},{theirs}", runs=5, epochs=EPOCHS, seed=1)
     print(summary.table[["initializer", "final_loss", "final_low", "final_high"]].to_string(index=False))
 

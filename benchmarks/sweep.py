@@ -1,6 +1,6 @@
 """Our training beside PyTorch, torch.compile, Keras, XLA and a large matrix product, in one run on the same cores.
 
-For a sweep each peer gets one single-threaded process a core, and for one model a process with all the cores.
+For a sweep each peer gets one single-threaded process a core. For one model it gets the better of all cores and one.
 A peer's time is its epochs alone, after compiling and warming up.
 """
 
@@ -93,6 +93,7 @@ def main():
             theirs, alone = (
                 {peer: peer_seconds(form[peer], place, optimizer) for peer in PEERS} for form in (many, single)
             )
+            alone = {peer: min(alone[peer], CORES * theirs[peer]) for peer in PEERS}
             one = our_model(shape, optimizer)
             limits.append(limit())
             epochs, whole = our_sweep(shape, optimizer)

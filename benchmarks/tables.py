@@ -1,6 +1,7 @@
 """The real tables that the benchmarks use. docs/data.md says where each comes from."""
 
 import os
+import zlib
 from pathlib import Path
 
 from straddled.data.loading import load
@@ -37,6 +38,15 @@ def real_tables():
 def layers_for(data):
     """d-64-k-64-d, with k a third of the columns, from 2 to 33."""
     return 64, min(max(len(data.columns) // 3, 2), 33), 64
+
+
+def kept_file(benchmark, name):
+    """Where a long benchmark keeps a finished part, for as long as the source stays the same."""
+    root = Path(__file__).parents[1]
+    sources = [*sorted(root.glob("src/**/*.py")), root / "benchmarks" / f"{benchmark}.py"]
+    folder = root / "out" / benchmark / f"{zlib.crc32(b''.join(map(Path.read_bytes, sources))):x}"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f"{name}.csv"
 
 
 def markdown(frame):
