@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
-INSTALL := $(BIN)/pip install --quiet --constraint .venv/tested.txt --editable
+INSTALL := $(BIN)/pip install --quiet --no-compile --constraint .venv/tested.txt --editable
 
 .PHONY: compare test ui bench bench-gpu leaderboard
 

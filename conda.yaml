@@ -24,6 +24,8 @@ dependencies:
       - pandas==3.1.2
       - pooch==1.9.0
       - psutil==7.2.2
+      - psycopg==3.3.11
+      - psycopg-binary==3.3.11
       - pyarrow==26.0.1
       - python-calamine==0.12.0
       - scikit-learn==1.9.1

@@ -15,8 +15,9 @@ os.environ |= {
     "OMP_NUM_THREADS": "1",
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
 }
-for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_EXPERIMENT_ID", "MLFLOW_RUN_ID"):
-    os.environ.pop(name, None)
+for name in ("TRACKING_URI", "REGISTRY_URI", "EXPERIMENT_NAME", "EXPERIMENT_ID", "RUN_ID"):
+    os.environ.pop(f"MLFLOW_{name}", None)
+os.environ.pop("STRADDLED_STORAGE", None)
 
 import numpy as np  # noqa: E402
 import pandas as pd  # noqa: E402

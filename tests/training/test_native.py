@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from straddled import Autoencoder
 from straddled.data.dataset import Dataset
 from straddled.data.splits import split
 from straddled.initializers.registry import resolve
@@ -65,11 +66,20 @@ def test_one_model_on_several_cores_is_the_same_on_any_number():
         np.testing.assert_allclose(three.history[key], plain.history[key], rtol=1e-5)
 
 
-def test_a_processor_with_narrower_vectors_gives_the_same_curve(tmp_path):
-    code = (
-        "import numpy as np; from straddled import Autoencoder; rows = np.random.default_rng(0).random((300, 21));"
-        "print(Autoencoder('he_normal', epochs=3, output='sigmoid').fit(rows).history_.val_loss.iloc[-1])"
+@pytest.mark.parametrize("features", ["", "+avx512f"])
+def test_vectors_of_other_widths_give_the_same_curve(tmp_path, features):
+    """The processor's features decide only the width here: LLVM splits vectors that the registers cannot hold."""
+    script = f"""
+from numba.core.codegen import CPUCodegen
+CPUCodegen.magic_tuple = lambda self: ("", "", "{features}")
+import numpy as np, straddled
+from straddled.training.engines.native.vectors import LANES
+rows = np.random.default_rng(0).random((300, 21))
+print(LANES, straddled.Autoencoder("he_normal", epochs=3, output="sigmoid").fit(rows).history_.val_loss.iloc[-1])
+"""
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     )
-    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    here, there = (float(subprocess.check_output([sys.executable, "-c", code], env=env)) for env in (None, generic))
-    assert there == pytest.approx(here, rel=1e-4)
+    here = Autoencoder("he_normal", epochs=3, output="sigmoid").fit(np.random.default_rng(0).random((300, 21)))
+    expected = [16 if features else 4, here.history_.val_loss.iloc[-1]]
+    assert list(map(float, printed.split())) == pytest.approx(expected, rel=1e-4)
