@@ -43,10 +43,11 @@ class Ellipsoid:
         return np.sqrt(np.maximum(_squares(standard) - np.square(standard @ self.axes) @ self.discounts, 0))
 
     def blame(self, points: np.ndarray) -> np.ndarray:
-        """For each cell, how much of its row's squared distance would go if that cell alone were mended."""
-        standard = (points - self.mean) / self.size
+        """For each cell, the root of what its row's squared distance would lose if that cell alone were mended."""
+        standard = (points.astype(np.float32) - self.mean) / self.size  # enough to rank the cells
         standard -= standard @ self.axes @ (self.axes * self.discounts).T
-        return np.square(standard) / (1 - np.square(self.axes) @ self.discounts)
+        standard /= np.sqrt(1 - np.square(self.axes) @ self.discounts)
+        return np.abs(standard, out=standard)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ class Prototypes:
         count = min(max(len(rows) // ROWS_PER_PROTOTYPE, 1), MOST_PROTOTYPES)
         centres = points[rng.choice(len(rows), count, replace=False)]
         for _ in range(KMEANS_STEPS):
-            owners = _excess(points, centres).argmin(axis=1)
+            owners = _nearest(points, centres)
             order, sizes = np.argsort(owners), np.bincount(owners)
             sizes = sizes[sizes > 0]
             centres = np.add.reduceat(points[order], np.cumsum(sizes) - sizes) / sizes[:, None].astype(np.float32)
@@ -73,18 +74,19 @@ class Prototypes:
 
     def distances(self, rows: np.ndarray) -> np.ndarray:
         points = (rows - self.offset) / self.span
-        return np.sqrt(np.maximum(_excess(points, self.centres.astype(float)).min(axis=1) + _squares(points), 0))
+        points -= self.centres[_nearest(points, self.centres)]
+        return np.sqrt(_squares(points))
 
 
 def _squares(points: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", points, points)
 
 
-def _excess(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Squared distances, less each point's own square, which does not change which centre is nearest."""
-    excess = points @ (-2 * centres.T)
+def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """By squared distances less each point's own square. Single precision can only confuse centres that all but tie."""
+    excess = points.astype(np.float32) @ (-2 * centres.T)
     excess += _squares(centres)
-    return excess
+    return excess.argmin(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
