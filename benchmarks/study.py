@@ -1,7 +1,8 @@
-"""`straddled explore` beside a plain Optuna and PyTorch script, with the same space, trials, seeds, epochs and pruner.
+"""`straddled explore` beside a plain Optuna and PyTorch script, with the same space, trials, seeds and epochs.
 
 Ours is the whole process, with MLflow, the plots and one run of the winner's final test. The script is only its search.
-Both winners are then trained on fresh seeds, and measured on rows that neither search saw.
+It runs with no pruner, and with Optuna's successive halving at our rungs.
+The winners are then trained on fresh seeds, and measured on rows that neither search saw.
 """
 
 import sys
@@ -47,6 +48,18 @@ def objective(trial):
     return sum(losses) / SEEDS
 
 
+def plain_search(pruner, our_seconds):
+    torch.manual_seed(0)
+    study, began = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0), pruner=pruner), time.perf_counter()
+    for point in PLAN.space.openings(PLAN.base):
+        study.enqueue_trial(point)
+    study.optimize(objective, TRIALS)
+    seconds, winner = time.perf_counter() - began, study.best_trial.user_attrs["start"]
+    pruned = len(study.get_trials(states=[optuna.trial.TrialState.PRUNED]))
+    print(f"plain script: {seconds:.0f} s ({seconds / our_seconds:.1f}x), {pruned} pruned, winner {winner}")
+    return winner
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "straddled"]
@@ -55,21 +68,12 @@ def main():
         seconds, _ = run([*command, "explore", *options], folder)
         trials = pd.read_csv(Path(folder, "o", "trials.csv"))
     ours = trials.initializer[trials.best].iloc[0]
+    print(f"explore: {seconds:.0f} s, {(trials.state == 'PRUNED').sum()} of {TRIALS} pruned, winner {ours}")
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    torch.manual_seed(0)
-    pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=PLAN.rungs[0], reduction_factor=REDUCTION)
-    study, began = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0), pruner=pruner), time.perf_counter()
-    for point in PLAN.space.openings(PLAN.base):
-        study.enqueue_trial(point)
-    study.optimize(objective, TRIALS)
-    plain = time.perf_counter() - began
-    theirs = study.best_trial.user_attrs["start"]
-
-    print(f"explore: {seconds:.0f} s, {(trials.state == 'PRUNED').sum()} of {TRIALS} pruned, winner {ours}")
-    pruned = len(study.get_trials(states=[optuna.trial.TrialState.PRUNED]))
-    print(f"plain script: {plain:.0f} s ({plain / seconds:.1f}x), {pruned} pruned, winner {theirs}")
-    summary = straddled.compare(DATA, initializers=f"{ours},{theirs}", runs=5, epochs=EPOCHS, seed=1)
+    halving = optuna.pruners.SuccessiveHalvingPruner(min_resource=PLAN.rungs[0], reduction_factor=REDUCTION)
+    winners = [ours, *(plain_search(pruner, seconds) for pruner in (optuna.pruners.NopPruner(), halving))]
+    summary = straddled.compare(DATA, initializers=",".join(dict.fromkeys(winners)), runs=5, epochs=EPOCHS, seed=1)
     print(summary.table[["initializer", "final_loss", "final_low", "final_high"]].to_string(index=False))
 
 
