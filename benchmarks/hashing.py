@@ -16,6 +16,7 @@ from straddled.hashing.hamming import Hamming
 
 HASH = [sys.executable, "-m", "straddled", "hash"]
 CODES, QUERIES = 1_000_000, 100
+RBM_EPOCHS = 50, 10  # its paper's, and the best of 2, 5, 10 and 20 on held-out training posts
 
 
 def milliseconds(search, queries):
@@ -65,8 +66,12 @@ def main():
             print("{}: {:.1f} s, {:,.0f} MB".format(title, *run([*HASH, *words], folder)), flush=True)
         searching(straddled.load_index(Path(folder, "model")), posts.text[posts.split == "test"][:QUERIES])
         sets = ["--data", "train.parquet", "--validation", "test.parquet", "--label", "label", "--out", "."]
-        run([*HASH, "evaluate", *sets, "--bits", "32,128", "--method", "rbm"], folder)
-        table = pd.read_csv(Path(folder, "summary.csv"), dtype={"bits": str})
+        tables = []
+        for epochs in RBM_EPOCHS:
+            run([*HASH, "evaluate", *sets, "--bits", "32,128", "--method", "rbm", "--epochs", epochs], folder)
+            found = pd.read_csv(Path(folder, "summary.csv"), dtype={"bits": str})
+            tables.append(found.replace("rbm", f"rbm, {epochs} epochs"))
+    table = pd.concat(tables).drop_duplicates(["method", "bits"])
     shown = ["method", "bits", "precision_at_10", "precision_at_100", "recall_at_100", "fit_seconds"]
     print(markdown(table[shown].round(3).fillna("")))
 
