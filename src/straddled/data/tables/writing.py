@@ -1,7 +1,7 @@
 """Write tables as CSV, TSV or Parquet, a block at a time."""
 
 from collections.abc import Iterator
-from itertools import chain
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO
 
@@ -34,9 +34,12 @@ def write_stream(blocks: Iterator[pa.Table], file: BinaryIO, suffix: str = ".csv
     else:
         options = pyarrow.csv.WriteOptions(delimiter="\t" if suffix == ".tsv" else ",")
         writer = pyarrow.csv.CSVWriter(file, first.schema, write_options=options)
-    with writer:
-        for block in chain([first], blocks):
-            writer.write_table(block)
+    with writer, ThreadPoolExecutor(1) as scribe:  # each block is written while the next is read
+        written = scribe.submit(writer.write_table, first)
+        for block in blocks:
+            written.result()
+            written = scribe.submit(writer.write_table, block)
+        written.result()
 
 
 def _for_spreadsheets(block: pa.Table) -> pa.Table:
