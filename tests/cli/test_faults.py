@@ -2,6 +2,7 @@
 
 import errno
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -11,9 +12,11 @@ import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from mlflow import MlflowClient
 
 import straddled
+from straddled.cli import main
 from straddled.data import memory
 from straddled.data.dataset import Dataset
 from straddled.experiments.compare import Comparison
@@ -42,6 +45,14 @@ def test_a_model_outlives_a_store_with_no_room_for_it(store, cli, sensors, monke
     [kept] = Path().glob("straddled-results-*")
     assert len(straddled.load(kept / "model").columns) == 6
     assert [run.info.status for run in store.search_runs(["0"])] == ["FAILED"]
+
+
+def test_a_model_outlives_an_interrupt_while_it_is_logged(store, sensors, monkeypatch):
+    monkeypatch.setattr(MlflowClient, "log_artifact", lambda *_: signal.raise_signal(signal.SIGTERM))
+    sensors().to_csv("t.csv")
+    assert CliRunner().invoke(main, "train --data t.csv --epochs 2").exit_code == 130
+    [kept] = Path().glob("straddled-results-*")
+    assert len(straddled.load(kept / "model").columns) == 6
 
 
 def test_a_half_written_model_replaces_no_whole_one(store, cli, sensors, monkeypatch):
