@@ -1,5 +1,7 @@
 import os
 import signal
+import time
+from multiprocessing.connection import Connection
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from straddled.experiments.compare import Comparison
 from straddled.experiments.executor import Done, Executor, Progress
 from straddled.experiments.executor.placement import Placement
 from straddled.reports.tables import findings
+from straddled.training.loop import Point
 
 SMALL = {"runs": 3, "epochs": 6, "batch_size": 32}
 
@@ -53,6 +56,30 @@ def test_a_killed_worker_is_replaced_but_not_for_ever(tmp_path):
         executor.submit(lambda data, watch: os.kill(os.getpid(), signal.SIGKILL))
         with pytest.raises(straddled.StraddledError, match="keep dying"):
             list(executor.events())
+
+
+@pytest.mark.parametrize("long", ["result", "progress"])
+def test_a_worker_that_dies_in_mid_message_leaves_nobody_waiting(tmp_path, long):
+    def task(data, watch):
+        send = Connection._send
+
+        def cut_short(connection, message):
+            if len(message) > 4096 and not (tmp_path / "died").exists():
+                (tmp_path / "died").touch()
+                send(connection, message[:100])
+                os.kill(os.getpid(), signal.SIGKILL)
+            send(connection, message)
+
+        Connection._send = cut_short
+        for epoch in range(4000 if long == "progress" else 0):
+            watch(Point(epoch, 0, 0, 0, 0))
+            time.sleep(0.25 * (epoch % 1000 == 999))
+        return np.ones(100_000 if long == "result" else 1)
+
+    with Executor(Dataset.of(np.eye(3)), Placement()) as executor:
+        executor.submit(task)
+        assert [event.value[-1] for event in executor.events() if isinstance(event, Done)] == [1]
+    assert long == "result" or (tmp_path / "died").exists()  # a result goes by a file, and so is never cut
 
 
 def test_a_stop_request_reaches_a_running_task(sensors):

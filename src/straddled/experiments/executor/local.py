@@ -1,4 +1,8 @@
-"""Single-threaded worker processes on this machine, which map one copy of the data into memory."""
+"""Single-threaded worker processes on this machine, which map one copy of the data into memory.
+
+If a worker dies within a long message, whoever reads that pipe waits for the rest for ever. So results go by files, and
+progress is read by a thread that nothing waits for.
+"""
 
 import os
 import queue
@@ -7,14 +11,16 @@ import signal
 import tempfile
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import joblib
 from joblib.externals import loky
+from joblib.externals.loky.backend.reduction import dumps, loads
 
 from ...core.errors import StraddledError
 from ...data.dataset import Dataset
@@ -29,6 +35,7 @@ class LocalWorkers:
     def __init__(self, data: Dataset, count: int, closing: ExitStack) -> None:
         self.count, self.restarts = count, 0
         self.running: list[tuple[Job, Future]] = []
+        self.heard, self.closed = deque[Report](), False
         self.folder = Path(closing.enter_context(tempfile.TemporaryDirectory(prefix="straddled-")))
         joblib.dump(data, self.folder / "data")
         self._open_pool()
@@ -45,11 +52,8 @@ class LocalWorkers:
         (self.folder / f"stop-{key}").touch()
 
     def reports(self) -> Iterator[Report]:
-        for _ in range(1000):  # bounded, so that busy workers cannot keep results waiting
-            try:
-                yield self.channel.get_nowait()
-            except queue.Empty:
-                return
+        for _ in range(len(self.heard)):
+            yield self.heard.popleft()
 
     def finished(self) -> Iterator[tuple[Job, Values]]:
         lost = []
@@ -58,7 +62,7 @@ class LocalWorkers:
                 lost.append(job)
             else:
                 self.running.remove((job, future))
-                yield job, future.result()
+                yield job, _collected(future.result())
         if lost and len(lost) == len(self.running):
             self.restarts += 1
             if self.restarts > RESTARTS:
@@ -71,19 +75,26 @@ class LocalWorkers:
                 self.start(job)
 
     def _close(self) -> None:
+        self.closed = True
         # Not by the pool's own kill_workers, which can trip over jobs that are still queued, and print a traceback.
         for process in list(self.pool._processes.values()):
             process.terminate()
         self.pool.shutdown()
 
     def _open_pool(self) -> None:
-        self.channel = loky.backend.get_context().Queue()
+        channel = loky.backend.get_context().Queue()
+        threading.Thread(target=self._listen, args=(channel,), daemon=True).start()
         self.pool = loky.ProcessPoolExecutor(
             self.count,
             initializer=_join,
-            initargs=(self.folder, self.channel, os.getpid()),
+            initargs=(self.folder, channel, os.getpid()),
             env={"TF_CPP_MIN_LOG_LEVEL": "3", **dict.fromkeys(THREAD_SETTINGS, "1")},
         )
+
+    def _listen(self, channel: Any) -> None:
+        while not self.closed:
+            with suppress(queue.Empty):
+                self.heard.append(channel.get(timeout=0.1))
 
 
 _worker: dict[str, Any] = {}
@@ -105,5 +116,18 @@ def _join(folder: Path, channel: Any, parent: int) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _run(job: Job) -> Values:
-    return job.run(_worker["data"], _worker["channel"].put, lambda key: (_worker["folder"] / f"stop-{key}").exists())
+def _run(job: Job) -> Path | Values:
+    folder: Path = _worker["folder"]
+    values = job.run(_worker["data"], _worker["channel"].put, lambda key: (folder / f"stop-{key}").exists())
+    with suppress(OSError):  # on a full disk, the pipe must do
+        (path := folder / f"values-{min(values)}").write_bytes(dumps(values))
+        return path
+    return values
+
+
+def _collected(answer: Path | Values) -> Values:
+    if not isinstance(answer, Path):
+        return answer
+    values: Values = loads(answer.read_bytes())
+    answer.unlink()
+    return values
