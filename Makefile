@@ -3,6 +3,8 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 INSTALL := $(BIN)/pip install --quiet --no-compile --constraint .venv/tested.txt --editable
+# pip would compile on one core, and the libraries' own tests too. A few of their files are not meant to compile.
+COMPILE := $(BIN)/python -m compileall -qq -j 0 -x 'site-packages/.*/tests/' .venv/lib || true
 
 .PHONY: compare test ui bench bench-gpu leaderboard
 
@@ -35,8 +37,10 @@ leaderboard: .venv/core
 
 .venv/core: .venv/tested.txt pyproject.toml
 	$(INSTALL) .
+	$(COMPILE)
 	touch $@
 
 .venv/dev .venv/bench: .venv/tested.txt pyproject.toml
 	$(INSTALL) ".[torch,keras,dask,$(@F)]"
+	$(COMPILE)
 	touch $@
