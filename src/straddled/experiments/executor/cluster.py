@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
-from importlib.metadata import version
+from importlib.metadata import distributions
 from typing import Any
 
 from distributed import Client, Event, Future, KilledWorker, Worker, WorkerPlugin, get_worker
@@ -20,20 +20,23 @@ from ...training.loop import Point
 from .jobs import Job, Report, Values
 
 CONNECT_SECONDS = 15
-INSTALL = f"Install straddled {version('straddled')} and any plugin of yours on all the cluster's machines."
+INSTALL = "Install this release of straddled, and any plugin of yours, on all the cluster's machines."
+
+
+def _release() -> str | None:
+    """None where we run from the source, as under `mlflow run` with conda."""
+    return next((found.version for found in distributions(name="straddled")), None)
 
 
 class Holder(WorkerPlugin):
     """Dask gives a plugin to every worker, even one that joins later, where scattered data dies with its holders."""
 
     def __init__(self, data: Dataset, on_gpus: bool) -> None:
-        self.data, self.on_gpus, self.release = data, on_gpus, version("straddled")
+        self.data, self.on_gpus, self.release = data, on_gpus, _release()
 
     def setup(self, worker: Worker) -> None:
-        if (theirs := version("straddled")) != self.release:
-            raise StraddledError(
-                f"A worker has straddled {theirs}. Install {self.release} on all the cluster's machines."
-            )
+        if self.release and (theirs := _release()) not in (None, self.release):
+            raise StraddledError(f"A worker has straddled {theirs}, and this is {self.release}. {INSTALL}")
         if self.on_gpus:
             require_gpu()
 
