@@ -80,9 +80,9 @@ class Training:
             rows = self.split(data)
             for start in starts or [self.recipe.initializer]:  # on the CPU, as the GPU may be a cluster's
                 replace(self, recipe=replace(self.recipe, initializer=start, device="cpu"))._rehearse(blueprint, rows)
-        elif self.recipe.tied:  # which not every start can serve
-            for start in filter(needs_data, starts):
-                rows = self.split(data)
+        elif self.recipe.tied and (fitted := list(filter(needs_data, starts))):  # not every start can serve that
+            rows = self.split(data)
+            for start in fitted:
                 start_network(replace(self.recipe, initializer=start), rows.train[:TRIED_ROWS], rows.scaler.fill, 0)
 
     def _rehearse(self, blueprint: Blueprint, rows: Split) -> None:

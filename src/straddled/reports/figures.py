@@ -31,7 +31,8 @@ def figure(
     path: Path, width: float, height: float, layout: Literal["constrained", None] = "constrained"
 ) -> Iterator[Figure]:
     """A figure that is saved when the block ends. Users' text in it is never read as TeX."""
-    fonts = [name for name in FONTS if name in get_font_names()]
+    installed = get_font_names()
+    fonts = [name for name in FONTS if name in installed]
     with matplotlib.rc_context(STYLE), matplotlib.rc_context({"font.family": fonts}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # in all of them; it is drawn as a box
         drawing = Figure((width, height), dpi=110, layout=layout)
