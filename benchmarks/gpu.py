@@ -16,11 +16,11 @@ import torch
 from peers import WARM_UP, torch_epochs
 from shapes import Shape
 
+from straddled.comparison.summary import InitializerRuns, summarize
 from straddled.data.named import NAMED
 from straddled.data.splits import split
-from straddled.experiments.presets import recipe_for, rule_for
-from straddled.experiments.summary import Entry, summarize
 from straddled.initializers.registry import PAPER
+from straddled.training.presets import config_for, rule_for
 from straddled.training.stacked import Member, fit_together
 
 PEER_EPOCHS = 5
@@ -30,8 +30,8 @@ def main(device, runs, epochs):
     if device == "cuda" and not torch.cuda.is_available():
         raise SystemExit("PyTorch sees no GPU. To try this script without one: --device cpu --runs 1 --epochs 1")
     data = NAMED["mnist"]()
-    recipes = {name: recipe_for(data, name, device=device, epochs=epochs) for name in PAPER}
-    members = [Member(recipe, run, lambda point: False) for recipe in recipes.values() for run in range(runs)]
+    configs = {name: config_for(data, name, device=device, epochs=epochs) for name in PAPER}
+    members = [Member(config, run, lambda point: False) for config in configs.values() for run in range(runs)]
     split_of, results, began = partial(split, data, "minmax", 0), {}, time.perf_counter()
     while left := [at for at in range(len(members)) if at not in results]:  # once, if the card has room for them all
         results |= {left[at]: result for at, result in fit_together([members[at] for at in left], split_of).items()}
@@ -42,8 +42,10 @@ def main(device, runs, epochs):
     ends = [time.perf_counter() for _ in islice(loop, WARM_UP + PEER_EPOCHS)]
     theirs = (ends[-1] - ends[WARM_UP - 1]) / PEER_EPOCHS * len(members) * epochs
 
-    entries = [Entry(name, [results[at * runs + run] for run in range(runs)]) for at, name in enumerate(PAPER)]
-    table = summarize(entries, [], rule_for(data, recipes["straddled"])).table
+    entries = [
+        InitializerRuns(name, [results[at * runs + run] for run in range(runs)]) for at, name in enumerate(PAPER)
+    ]
+    table = summarize(entries, [], rule_for(data, configs["straddled"])).table
     print(table[["initializer", "converged_epoch", "converged_loss", "final_loss", "p_value"]].to_string(index=False))
     print(
         f"\n{len(members)} runs of {epochs:,} epochs on {torch.cuda.get_device_name() if device == 'cuda' else device}"

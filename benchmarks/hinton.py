@@ -10,8 +10,8 @@ from straddled.analysis.baselines import pca_network
 from straddled.data.loading import load
 from straddled.data.splits import split
 from straddled.initializers.registry import resolve
+from straddled.training.config import TrainingConfig
 from straddled.training.loop import fit
-from straddled.training.recipe import Recipe
 
 SETTINGS = {
     "layers": (1000, 500, 250, 30, 250, 500, 1000),
@@ -37,7 +37,7 @@ def main():
 
     table = [{"start": "PCA", "units": "", "epochs": "", "before": "", "after": error(pca_network(rows, 30))}]
     for name, activation, epochs in ROWS:
-        result = fit(Recipe(resolve(name), activation=activation, epochs=epochs, **SETTINGS), rows)
+        result = fit(TrainingConfig(resolve(name), activation=activation, epochs=epochs, **SETTINGS), rows)
         start, whole = result.history.seconds[[0, -1]]
         found = {"before": error(result.initial), "after": error(result.network)}
         seconds = {"start's seconds": f"{start:.0f}", "all seconds": f"{whole:.0f}"}

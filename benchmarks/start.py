@@ -5,12 +5,12 @@ import pandas as pd
 from sklearn.decomposition import PCA
 from tables import layers_for, markdown, real_tables
 
-from straddled.core.losses import imputed, row_losses
 from straddled.data.loading import load
 from straddled.data.splits import set_aside, split
 from straddled.initializers.registry import resolve
+from straddled.nn.losses import imputed, row_losses
+from straddled.training.config import TrainingConfig
 from straddled.training.loop import fit
-from straddled.training.recipe import Recipe
 
 PCA_START, GLOROT = resolve("pca"), resolve("glorot_uniform")
 SEEDS = 3
@@ -18,7 +18,7 @@ SEEDS = 3
 
 def untrained(name, batch_size):
     rows = split(set_aside(load(name), 0), "minmax", 0)
-    runs = [fit(Recipe(PCA_START, batch_size=batch_size, epochs=20), rows, run).history for run in range(SEEDS)]
+    runs = [fit(TrainingConfig(PCA_START, batch_size=batch_size, epochs=20), rows, run).history for run in range(SEEDS)]
     start, epoch = np.mean([[run.seconds[0], np.median(np.diff(run.seconds))] for run in runs], axis=0)
     losses = ", ".join(f"{run.val_loss[0]:.4f}" for run in runs)
     print(f"{name}: validation losses {losses}, in {start:.2f} s, which is {start / epoch:.1f} epochs")
@@ -29,11 +29,13 @@ def on_table(data):
     fitted = imputed(rows.train, rows.scaler.fill)
     pca = PCA(layers[1], svd_solver="full").fit(fitted.astype(float))
     level = row_losses("rmse", pca.inverse_transform(pca.transform(fitted)), fitted).mean()
-    starts = [fit(Recipe(PCA_START, layers, output="linear", epochs=0), rows, run).initial for run in range(SEEDS)]
+    starts = [
+        fit(TrainingConfig(PCA_START, layers, output="linear", epochs=0), rows, run).initial for run in range(SEEDS)
+    ]
     row = {"data": data.name, "linear / PCA": max(row_losses("rmse", s(fitted), fitted).mean() for s in starts) / level}
     for title, batch_size in (("full batch", None), ("batch 64", 64), ("batch 16", 16)):
         ours, theirs = (
-            [fit(Recipe(start, layers, batch_size=batch_size, epochs=100), rows, run) for run in range(SEEDS)]
+            [fit(TrainingConfig(start, layers, batch_size=batch_size, epochs=100), rows, run) for run in range(SEEDS)]
             for start in (PCA_START, GLOROT)
         )
         ratios = [a.kept.val_loss / b.kept.val_loss for a, b in zip(ours, theirs, strict=True)]

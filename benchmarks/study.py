@@ -19,13 +19,13 @@ from peers import torch_loss, torch_model
 import straddled
 from straddled.data.named import synthetic
 from straddled.data.splits import set_aside, split
-from straddled.experiments.explore import REDUCTION, Exploration
-from straddled.experiments.spaces import apply
 from straddled.initializers.registry import describe
+from straddled.tuning.plan import REDUCTION, StudyPlan
+from straddled.tuning.spaces import apply
 
 TRIALS, SEEDS, EPOCHS = 60, 3, 300
 DATA = set_aside(synthetic(), seed=0)
-PLAN = Exploration.plan(DATA, epochs=EPOCHS)
+PLAN = StudyPlan.plan(DATA, epochs=EPOCHS)
 
 
 def objective(trial):

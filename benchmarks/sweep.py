@@ -21,10 +21,10 @@ from threadpoolctl import threadpool_limits
 import straddled
 from straddled.data.dataset import Dataset
 from straddled.data.splits import split
-from straddled.experiments.executor.local import THREAD_SETTINGS
-from straddled.experiments.presets import recipe_for
+from straddled.parallel.local import THREAD_SETTINGS
 from straddled.training.devices import usable_cores
 from straddled.training.loop import fit
+from straddled.training.presets import config_for
 
 SWEEP_FLOPS = 2.5e12  # for each core, in each of our sweeps
 CORES = usable_cores()
@@ -70,8 +70,8 @@ def settings(shape, optimizer):
 def our_model(shape, optimizer):
     """Seconds for one epoch, as `straddled train` runs it."""
     data, epochs = Dataset.of(shape.data()), max(round(2e11 / shape.flops), 5)
-    recipe = recipe_for(data, "glorot_uniform", epochs=epochs, **settings(shape, optimizer))
-    return np.median(np.diff(fit(recipe, split(data, "minmax", 0), cores=CORES).history.seconds))
+    config = config_for(data, "glorot_uniform", epochs=epochs, **settings(shape, optimizer))
+    return np.median(np.diff(fit(config, split(data, "minmax", 0), cores=CORES).history.seconds))
 
 
 def our_sweep(shape, optimizer):

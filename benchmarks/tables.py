@@ -5,23 +5,23 @@ import zlib
 from pathlib import Path
 
 from straddled.data.loading import load
-from straddled.data.tables.reading import Reading
+from straddled.io.options import ReadOptions
 
 FOLDER = Path(os.environ.get("STRADDLED_DATA", "."))
 READINGS = {
-    "skab_anomaly-free.csv": Reading(),
-    "skab_valve1_0.csv": Reading(label="anomaly", ignore="changepoint"),
-    "winequality-white.csv": Reading(label="quality"),
-    "AirQualityUCI.csv": Reading(missing="-200"),
-    "ECG5000_TRAIN.txt": Reading(label="first"),
-    "secom_x_test.csv": Reading(label="y"),
-    "penguins_raw.csv": Reading(label="Species", ignore="Sample Number"),
-    "milk-powder.csv": Reading(label="labels"),
+    "skab_anomaly-free.csv": ReadOptions(),
+    "skab_valve1_0.csv": ReadOptions(label="anomaly", ignore="changepoint"),
+    "winequality-white.csv": ReadOptions(label="quality"),
+    "AirQualityUCI.csv": ReadOptions(missing="-200"),
+    "ECG5000_TRAIN.txt": ReadOptions(label="first"),
+    "secom_x_test.csv": ReadOptions(label="y"),
+    "penguins_raw.csv": ReadOptions(label="Species", ignore="Sample Number"),
+    "milk-powder.csv": ReadOptions(label="labels"),
 }
 
 
 def table(name):
-    return load(FOLDER / "tables" / name, reading=READINGS[name])
+    return load(FOLDER / "tables" / name, read_options=READINGS[name])
 
 
 def anomaly_sets():

@@ -9,16 +9,16 @@ import numpy as np
 from .adapters.slots import Report
 from .core.errors import StraddledError, require_extra, unknown
 from .core.seeds import stream
-from .core.shapes import KernelShape
-from .initializers.contracts import Start, draw_kernels
+from .detection.model import Model
+from .initializers.contracts import Initializer, draw_kernels
 from .initializers.registry import resolve
-from .models.model import Model
+from .nn.shapes import KernelShape
 from .training.starting import start_model
 
 FRAMEWORKS = ("torch", "keras")
 
 
-def draw(name: str | Start, shape: Sequence[int], seed: int | None = None, **options: Any) -> np.ndarray:
+def draw(name: str | Initializer, shape: Sequence[int], seed: int | None = None, **options: Any) -> np.ndarray:
     """One float32 kernel, laid out (*window, inputs, outputs).
 
     >>> draw("straddled", (3, 2), gain=2).tolist()
@@ -28,7 +28,7 @@ def draw(name: str | Start, shape: Sequence[int], seed: int | None = None, **opt
 
 
 def initialize(
-    model: Any, name: str | Start = "straddled", seed: int | None = None, data: Any = None, **options: Any
+    model: Any, name: str | Initializer = "straddled", seed: int | None = None, data: Any = None, **options: Any
 ) -> Report:
     """Initialise a `torch.nn.Module` or a Keras model in place, and report what was set and what was left.
 
@@ -43,7 +43,7 @@ def export(model: Model, framework: Literal["torch", "keras"]) -> Any:
     if framework not in FRAMEWORKS:
         raise unknown("framework", framework, FRAMEWORKS)
     require_extra(framework)
-    return import_module(f".adapters.{framework}", __package__).export(model)
+    return import_module(f".adapters.{framework}", __package__).export(model.network, model.scaler)
 
 
 def _examples(data: Any) -> np.ndarray:

@@ -1,17 +1,16 @@
 """`straddled.compare`: the command of that name, for Python callers."""
 
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .comparison.plan import Comparison
+from .comparison.summary import Summary
 from .data.dataset import Dataset
 from .data.loading import load
 from .data.packing import pack
-from .experiments.compare import Comparison
-from .experiments.summary import Summary
+from .io.files import scratch_folder
 
 
 def compare(
@@ -42,5 +41,5 @@ def compare(
 
     from .tracking.comparison import comparison_log
 
-    with tempfile.TemporaryDirectory() as folder, comparison_log(comparison, Path(folder), resume) as log:
+    with scratch_folder() as folder, comparison_log(comparison, folder, resume) as log:
         return log.follow(comparison.run(jobs, scheduler))

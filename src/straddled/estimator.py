@@ -12,16 +12,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .core.errors import StraddledError
 from .core.options import options_of
-from .data.dataset import Dataset, numbered
-from .data.tables.columns import Column
-from .experiments.packaging import package
-from .experiments.presets import recipe_for
-from .experiments.tasks import Training
-from .models.model import DEFAULT_QUANTILE, check_quantile
-from .models.outputs import predictions, rows_of
+from .data.dataset import Dataset
+from .detection.model import DEFAULT_QUANTILE, check_quantile
+from .detection.outputs import predictions, rows_of
+from .detection.packaging import package
+from .features.columns import numbered
+from .io.columns import Column
+from .training.config import TrainingConfig
 from .training.devices import device_for
 from .training.loop import fit
-from .training.recipe import Recipe
+from .training.presets import config_for
+from .training.tasks import TrainingTask
 
 
 class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixin, BaseEstimator):
@@ -74,15 +75,15 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         rows = self._validated(X, reset=True, ensure_min_samples=2)
         columns = tuple(map(str, X.columns)) if isinstance(X, pd.DataFrame) else numbered(rows.shape[1])
         data = Dataset("X", rows, columns)
-        task = Training(self._recipe(data))
+        task = TrainingTask(self._config(data))
         task.check(data)
         check_quantile(self.quantile)
         split = task.split(data)
         split = replace(split, tuning=split.validation)  # nothing is reported, so one held-out part serves
-        result = fit(task.recipe, split, cores=effective_n_jobs(self.n_jobs))
+        result = fit(task.config, split, cores=effective_n_jobs(self.n_jobs))
         if result.status == "diverged":
             raise StraddledError(
-                f"Training diverged at learning_rate={task.recipe.learning_rate}. {task.recipe.cure_for_divergence}"
+                f"Training diverged at learning_rate={task.config.learning_rate}. {task.config.cure_for_divergence}"
             )
         self.model_ = package(result, split, data, self.quantile)
         self.history_ = pd.DataFrame(result.history).drop(columns="tuning_loss")
@@ -131,16 +132,16 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         tags.input_tags.allow_nan = True
         return tags
 
-    def _recipe(self, data: Dataset) -> Recipe:
+    def _config(self, data: Dataset) -> TrainingConfig:
         given = {
             name: option.parse(value) if isinstance(value, str) else tuple(value) if isinstance(value, list) else value
-            for name, option in options_of(Recipe).items()
+            for name, option in options_of(TrainingConfig).items()
             if (value := getattr(self, name, None)) is not None
         }
         seed = self.random_state
         seed = seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31)
-        recipe = recipe_for(data, self.initializer, self.preset, seed=seed, **given)
-        return replace(recipe, device=device_for(recipe, data.rows.shape))
+        config = config_for(data, self.initializer, self.preset, seed=seed, **given)
+        return replace(config, device=device_for(config, data.shape))
 
     def _rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

@@ -32,7 +32,7 @@ def test_straddled_sums_wrapped_inputs_in_both_frameworks():
     assert ours(torch.tensor(row)).tolist() == theirs(np.array(row)).numpy().tolist() == [[5, 7, 3]]
 
 
-@pytest.mark.parametrize("name", [name for name in names() if isinstance(resolve(name), contracts.Initializer)])
+@pytest.mark.parametrize("name", [name for name in names() if isinstance(resolve(name), contracts.KernelInitializer)])
 def test_one_seed_gives_equal_weights_in_both_frameworks(name):
     ours = nn.Sequential(nn.Linear(5, 8), nn.ReLU(), nn.Linear(8, 3))
     theirs = keras_model((5,), layers.Dense(8, "relu"), layers.Dense(3))

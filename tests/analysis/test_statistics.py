@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from straddled.analysis.anomalies import anomaly_class, detection
 from straddled.analysis.convergence import Convergence
 from straddled.analysis.significance import half_interval, paired_p, student_p
+from straddled.detection.labels import anomaly_class, detection
 
 
 def test_tests_and_intervals_agree_with_scipy():

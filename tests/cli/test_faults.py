@@ -17,16 +17,16 @@ from mlflow import MlflowClient
 
 import straddled
 from straddled.cli import main
-from straddled.data import memory
+from straddled.comparison.plan import Comparison
+from straddled.core import memory
 from straddled.data.dataset import Dataset
-from straddled.experiments.compare import Comparison
-from straddled.experiments.executor.placement import Placement
+from straddled.parallel.placement import Placement
 
 
 def test_a_kill_while_the_store_is_being_made_leaves_none_half_made(tmp_path):
     command = [sys.executable, "-c", "from straddled.tracking.store import open_store; open_store().create_run('0')"]
     process = subprocess.Popen(command, cwd=tmp_path)
-    while not any(path.stat().st_size for path in tmp_path.glob(".creating-*/mlflow.db")):
+    while not any(path.stat().st_size for path in tmp_path.glob(".straddled-scratch-*/*/mlflow.db")):
         assert process.poll() is None
         time.sleep(0.005)
     process.kill()

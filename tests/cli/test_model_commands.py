@@ -180,7 +180,7 @@ def test_later_files_are_read_as_the_training_file_was(store, cli, sensors):
 
 
 def test_a_file_of_many_blocks_keeps_its_order(trained, cli, monkeypatch):
-    monkeypatch.setattr("straddled.data.tables.text.BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr("straddled.io.text.BLOCK_CHARACTERS", 1)
     pd.concat([trained] * 10, ignore_index=True).to_csv("long.csv", index_label="n")
     assert "Scored 6,000 rows" in cli("predict o/model long.csv --out p.csv")
     found = pd.read_csv("p.csv")

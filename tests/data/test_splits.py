@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from straddled.data.dataset import Dataset
 from straddled.data.splits import partition, set_aside, split
-from straddled.models.scaler import Scaler
+from straddled.features.scaler import Scaler
 
 
 def counted(count):

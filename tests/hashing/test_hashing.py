@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 import straddled
 from straddled import StraddledError
-from straddled.data.documents import read_documents
 from straddled.hashing.evaluation import evaluate
 from straddled.hashing.hamming import Hamming
-from straddled.hashing.settings import Hashing
+from straddled.hashing.settings import HashingConfig
+from straddled.io.documents import read_documents
 
 
 @given(st.integers(8, 128), st.sampled_from([1, 50, 20_000]), st.integers(0, 3))
@@ -93,6 +93,6 @@ def test_precision_on_the_newsgroups(shared):
     path = shared / "data" / "newsgroups.parquet"
     documents, training = read_documents(path, label="label"), pd.read_parquet(path).split == "train"
     parts = (documents.take(np.flatnonzero(mask)) for mask in (training, ~training))
-    rows = evaluate(*parts, [Hashing(32), Hashing(128), Hashing(32, "lsa_itq")])
+    rows = evaluate(*parts, [HashingConfig(32), HashingConfig(128), HashingConfig(32, "lsa_itq")])
     found = {(row["method"], row["bits"]): row["precision_at_100"] for row in rows}
     assert found["default", 32] >= 0.57 and found["default", 128] >= 0.58 and found["lsa_itq", 32] >= 0.434

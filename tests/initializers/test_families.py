@@ -6,10 +6,10 @@ from scipy import linalg, stats
 
 from straddled import draw
 from straddled.analysis.dead_units import dead_units
-from straddled.core.activations import Activation
-from straddled.core.network import Architecture
 from straddled.initializers.contracts import build_network
 from straddled.initializers.registry import resolve
+from straddled.nn.activations import Activation
+from straddled.nn.network import Architecture
 
 sizes = st.integers(1, 40)
 

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from straddled.core.activations import ActivationName
-from straddled.core.losses import row_losses
 from straddled.data.dataset import Dataset
 from straddled.data.named import synthetic
 from straddled.data.splits import split
 from straddled.initializers.pca.balance import balanced
 from straddled.initializers.pca.hinges import _forward_selection
 from straddled.initializers.registry import resolve
+from straddled.nn.activations import ActivationName
+from straddled.nn.losses import row_losses
+from straddled.training.config import TrainingConfig
 from straddled.training.loop import fit
-from straddled.training.recipe import Recipe
 
 PCA_START = resolve("pca")
 
@@ -39,7 +39,7 @@ TABLES = {
 
 def ratio_to_pca(rows, layers, **settings):
     rows = split(Dataset.of(rows), "minmax", 0).train
-    architecture = Recipe(PCA_START, layers, output="linear", **settings).dense(rows.shape[1])
+    architecture = TrainingConfig(PCA_START, layers, output="linear", **settings).dense(rows.shape[1])
     ours = PCA_START.build(architecture, rows, np.random.default_rng(0))(rows)
     with np.errstate(invalid="ignore"):
         pca = PCA(min(*layers, *rows.shape), svd_solver="full").fit(rows.astype(float))
@@ -61,27 +61,29 @@ def test_every_activation_starts_no_worse_than_pca(activation):
 def test_sgd_from_it_is_stable_and_ends_below_glorot(table):
     rows, layers = TABLES[table]
     rows = split(Dataset.of(rows), "minmax", 0)
-    ours, glorot = (fit(Recipe(resolve(n), layers, batch_size=64, epochs=30), rows) for n in ("pca", "glorot_uniform"))
+    ours, glorot = (
+        fit(TrainingConfig(resolve(n), layers, batch_size=64, epochs=30), rows) for n in ("pca", "glorot_uniform")
+    )
     assert ours.status == "finished"
     assert not any(ours.initial_dead_units)
     assert ours.kept.val_loss < glorot.kept.val_loss
 
 
 def test_it_beats_the_papers_converged_networks_untrained_and_the_papers_sgd_does_not_undo_it():
-    losses = fit(Recipe(PCA_START, epochs=40), split(synthetic(), "minmax", 1)).history.val_loss
+    losses = fit(TrainingConfig(PCA_START, epochs=40), split(synthetic(), "minmax", 1)).history.val_loss
     assert losses[0] <= 0.019 and losses.max() < 1.01 * losses[0]
 
 
 def test_it_sees_training_rows_only():
     rows = low_rank(200, 6, 3)
     tables = [Dataset("a", rows, tuple("abcdef"), validation=Dataset.of(rows * factor)) for factor in (1, 5)]
-    first, second = (fit(Recipe(PCA_START, epochs=0), split(data, "minmax", 0)).initial for data in tables)
+    first, second = (fit(TrainingConfig(PCA_START, epochs=0), split(data, "minmax", 0)).initial for data in tables)
     assert all(map(np.array_equal, first.arrays.values(), second.arrays.values()))
 
 
 def test_balancing_keeps_the_function():
     rows = split(Dataset.of(low_rank(200, 6, 3)), "minmax", 0)
-    network = fit(Recipe(resolve("he_normal"), epochs=3), rows).network
+    network = fit(TrainingConfig(resolve("he_normal"), epochs=3), rows).network
     rescaled = balanced(network, rows.train, np.random.default_rng(0))
     assert not np.allclose(rescaled.layers[0].kernel, network.layers[0].kernel)
     np.testing.assert_allclose(rescaled(rows.train), network(rows.train), atol=1e-5)

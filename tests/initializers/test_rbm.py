@@ -5,11 +5,11 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
-from straddled.core.activations import Activation
-from straddled.core.network import Architecture
 from straddled.initializers.rbm import Rbm
 from straddled.initializers.rbm.machine import Machine
 from straddled.initializers.rbm.units import mean_of, sample_of
+from straddled.nn.activations import Activation
+from straddled.nn.network import Architecture
 
 STATES = {"bernoulli": (0, 1), "spin": (-1, 1)}
 

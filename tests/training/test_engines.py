@@ -6,16 +6,16 @@ import pandas as pd
 import pytest
 
 from straddled import StraddledError
-from straddled.core.activations import ActivationName
-from straddled.core.losses import imputed, row_losses
-from straddled.core.network import Layer, Network
 from straddled.data.dataset import Dataset
 from straddled.data.named import synthetic
 from straddled.data.splits import split
 from straddled.initializers.registry import resolve
+from straddled.nn.activations import ActivationName
+from straddled.nn.losses import imputed, row_losses
+from straddled.nn.network import Layer, Network
+from straddled.training.config import TrainingConfig
 from straddled.training.engines import engine_maker, engine_name
 from straddled.training.loop import fit
-from straddled.training.recipe import Recipe
 
 ENGINES = ["native", "torch", "keras"]
 
@@ -36,7 +36,7 @@ def test_curves_match_the_papers_own_code(shared, name, engine, epochs):
     data = synthetic()
     data = replace(data, rows=data.rows[:4000], validation=replace(data, rows=data.rows[4000:]))
     reference = pd.read_csv(shared / "reference" / "synthetic_curves.csv").query("initializer == @name")[:epochs]
-    history = fit(Recipe(resolve(name), engine=engine, epochs=epochs), split(data, "minmax", 0)).history[1:]
+    history = fit(TrainingConfig(resolve(name), engine=engine, epochs=epochs), split(data, "minmax", 0)).history[1:]
     for key in ("train_loss", "val_loss"):
         np.testing.assert_allclose(history[key], reference[key], atol=1e-4, rtol=0)
 
@@ -51,8 +51,8 @@ def test_curves_match_the_papers_own_code(shared, name, engine, epochs):
     ],
 )
 def test_engines_give_the_same_curve_and_weights(rows, settings):
-    recipe = replace(Recipe(resolve("glorot_uniform"), (9, 2, 5), epochs=5), **settings)
-    native, *others = (fit(replace(recipe, engine=engine), rows) for engine in ENGINES)
+    config = replace(TrainingConfig(resolve("glorot_uniform"), (9, 2, 5), epochs=5), **settings)
+    native, *others = (fit(replace(config, engine=engine), rows) for engine in ENGINES)
     assert native.history.val_loss[-1] != native.history.val_loss[0]
     for other in others:
         for key in ("train_loss", "val_loss"):
@@ -65,9 +65,11 @@ def test_engines_give_the_same_curve_and_weights(rows, settings):
 @pytest.mark.parametrize("activation", get_args(ActivationName))
 @pytest.mark.parametrize(("loss", "output"), [("rmse", "sigmoid"), ("mse", "linear"), ("bce", "sigmoid")])
 def test_gradients_pass_finite_differences(rows, engine, activation, loss, output):
-    recipe = Recipe(resolve("he_normal"), (4, 3), activation, output, loss=loss, learning_rate=1.0, engine=engine)
-    start = fit(replace(recipe, epochs=1, learning_rate=0.01), rows).network  # its biases are off ReLU's corner
-    trainer = engine_maker(recipe)(start, recipe, rows.scaler.fill)
+    config = TrainingConfig(
+        resolve("he_normal"), (4, 3), activation, output, loss=loss, learning_rate=1.0, engine=engine
+    )
+    start = fit(replace(config, epochs=1, learning_rate=0.01), rows).network  # its biases are off ReLU's corner
+    trainer = engine_maker(config)(start, config, rows.scaler.fill)
     trainer.epoch(rows.train, np.arange(len(rows.train)), len(rows.train), 1.0)
     precise = Network(tuple(Layer(x.kernel.astype(float), x.bias.astype(float), x.activation) for x in start.layers))
 
@@ -85,12 +87,12 @@ def test_gradients_pass_finite_differences(rows, engine, activation, loss, outpu
 @pytest.mark.parametrize("engine", ENGINES)
 def test_an_exact_row_has_a_finite_gradient(engine):
     rows = split(Dataset.of(np.random.default_rng(0).random((20, 4))), "none", 0)
-    result = fit(Recipe(resolve("identity"), (4,), output="linear", epochs=2, engine=engine), rows)
+    result = fit(TrainingConfig(resolve("identity"), (4,), output="linear", epochs=2, engine=engine), rows)
     assert result.status == "finished"
     assert result.history.val_loss.max() < 1e-6
 
 
 def test_an_engine_that_lacks_the_device_names_the_one_that_has_it():
-    assert engine_name(Recipe(resolve("straddled"))) == "native"
+    assert engine_name(TrainingConfig(resolve("straddled"))) == "native"
     with pytest.raises(StraddledError, match="--engine torch"):
-        engine_name(Recipe(resolve("straddled"), engine="native", device="cuda"))
+        engine_name(TrainingConfig(resolve("straddled"), engine="native", device="cuda"))

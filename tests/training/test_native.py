@@ -12,12 +12,12 @@ from straddled import Autoencoder
 from straddled.data.dataset import Dataset
 from straddled.data.splits import split
 from straddled.initializers.registry import resolve
+from straddled.training.config import TrainingConfig
 from straddled.training.engines.native import engine_for_cores
 from straddled.training.engines.native.products import PANEL, product
 from straddled.training.engines.native.single import NativeEngine
 from straddled.training.engines.native.vectors import LANES
 from straddled.training.loop import fit
-from straddled.training.recipe import Recipe
 
 SIZES = st.integers(1, 40) | st.integers(120, 300)
 
@@ -46,21 +46,21 @@ def test_products_of_any_shape_are_numpys(height, depth, width, turn_a, turn_b, 
 )
 def test_leaving_out_dead_units_changes_nothing(name, columns, layers, batch_size):
     rows = split(Dataset.of(1 + np.random.default_rng(0).random((900, columns))), "none", 0)
-    recipe = Recipe(resolve(name), layers, "relu", "linear", "none", "mse", "momentum", 0.002, batch_size, 6)
-    native, plain = (fit(replace(recipe, engine=engine), rows) for engine in ("native", "torch"))
+    config = TrainingConfig(resolve(name), layers, "relu", "linear", "none", "mse", "momentum", 0.002, batch_size, 6)
+    native, plain = (fit(replace(config, engine=engine), rows) for engine in ("native", "torch"))
     np.testing.assert_allclose(native.history.val_loss, plain.history.val_loss, rtol=1e-3)
     for key, array in native.network.arrays.items():
         np.testing.assert_allclose(array, plain.network.arrays[key], atol=2e-4)
-    engine = NativeEngine(native.network, recipe, rows.scaler.fill)
+    engine = NativeEngine(native.network, config, rows.scaler.fill)
     engine.epoch(rows.train, np.arange(len(rows.train)), batch_size, 1e-9)
     assert engine.work.live.sum() < engine.work.widths.sum()
 
 
 def test_one_model_on_several_cores_is_the_same_on_any_number():
     rows = split(Dataset.of(np.random.default_rng(0).random((1000, 150))), "minmax", 0)
-    recipe = Recipe(resolve("straddled_full"), (300, 20, 300), optimizer="momentum", batch_size=530, epochs=3)
-    plain, one, three = (fit(recipe, rows, cores=cores) for cores in (None, 1, 3))
-    assert len(engine_for_cores(plain.initial, recipe, rows.scaler.fill, 800, 3).shards) == 4
+    config = TrainingConfig(resolve("straddled_full"), (300, 20, 300), optimizer="momentum", batch_size=530, epochs=3)
+    plain, one, three = (fit(config, rows, cores=cores) for cores in (None, 1, 3))
+    assert len(engine_for_cores(plain.initial, config, rows.scaler.fill, 800, 3).shards) == 4
     assert all(map(np.array_equal, one.network.kernels, three.network.kernels))
     for key in ("train_loss", "val_loss"):
         np.testing.assert_allclose(three.history[key], plain.history[key], rtol=1e-5)

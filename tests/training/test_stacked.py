@@ -10,20 +10,20 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import straddled
+from straddled.comparison.plan import Comparison
 from straddled.data.dataset import Dataset
 from straddled.data.splits import split
-from straddled.experiments.compare import Comparison
-from straddled.experiments.executor import Done, Executor
-from straddled.experiments.executor.placement import Placement
 from straddled.initializers.registry import resolve
+from straddled.parallel.executor import Done, Executor
+from straddled.parallel.placement import Placement
+from straddled.training.config import TrainingConfig
 from straddled.training.devices import device_for, gpu_is_faster
 from straddled.training.engines.torch.stack import Resident, Stack
 from straddled.training.loop import fit
-from straddled.training.recipe import Recipe
 from straddled.training.stacked import Member, fit_together
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
-BASE = Recipe(resolve("glorot_uniform"), (9, 2, 5), output="linear", loss="mse", batch_size=32, epochs=6)
+BASE = TrainingConfig(resolve("glorot_uniform"), (9, 2, 5), output="linear", loss="mse", batch_size=32, epochs=6)
 
 
 @pytest.fixture(scope="module")
@@ -33,9 +33,9 @@ def split_of(sensors):
     return partial(split, Dataset.of(rows), "minmax", 0, tuning=True)
 
 
-def members(recipe, rates=(0.01, 0.03)):
+def members(config, rates=(0.01, 0.03)):
     return [
-        Member(replace(recipe, initializer=resolve(name), learning_rate=rate), run, lambda point: False)
+        Member(replace(config, initializer=resolve(name), learning_rate=rate), run, lambda point: False)
         for name in ("he_normal", "straddled")
         for rate in rates
         for run in range(2)
@@ -54,15 +54,15 @@ def assert_same(result, alone):
 def test_a_stack_gives_what_each_run_gives_alone(split_of, settings, device):
     runs = members(replace(BASE, device=device, **settings))
     results = fit_together(runs, split_of)
-    for at, (recipe, run, _) in enumerate(runs):
-        alone = fit(recipe if recipe.regularizers else replace(recipe, device="cpu"), split_of(run), run)
+    for at, (config, run, _) in enumerate(runs):
+        alone = fit(config if config.regularizers else replace(config, device="cpu"), split_of(run), run)
         assert_same(results[at], alone)
 
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_run_that_diverges_or_is_stopped_touches_no_other(split_of, device):
     sound = members(replace(BASE, device=device), [0.01])
-    stopped = sound[0]._replace(watch=lambda point: point.epoch == 2)
+    stopped = sound[0]._replace(callback=lambda point: point.epoch == 2)
     results = fit_together([*members(replace(BASE, device=device), [1e9]), stopped, *sound], split_of)
     assert [results[at].status for at in range(5)] == ["diverged"] * 4 + ["stopped"]
     assert len(results[4].history) == 3
@@ -78,7 +78,7 @@ def test_a_stack_takes_only_the_runs_that_fit_in_memory(split_of):
 
 
 def test_a_stacks_results_arrive_before_the_runs_that_it_had_no_room_for(sensors):
-    def cramp(data, watch):
+    def cramp(data, callback):
         from straddled.training import stacked
 
         stacked.CPU_BYTES = 1
@@ -115,8 +115,8 @@ class Tape(TorchDispatchMode):
 @pytest.mark.parametrize("optimizer", ["sgd", "momentum", "adam"])
 def test_a_step_can_be_recorded_once_and_replayed(split_of, optimizer):
     variants = {"noise": 0.1, "masking": 0.1, "dropout": 0.1, "code_l1": 0.01, "l2": 0.01, "max_norm": 1.0}
-    recipe, rows = replace(BASE, optimizer=optimizer, **variants), split_of(0)
-    plain, taped = (Stack([fit(replace(recipe, epochs=0), rows).initial], recipe) for _ in range(2))
+    config, rows = replace(BASE, optimizer=optimizer, **variants), split_of(0)
+    plain, taped = (Stack([fit(replace(config, epochs=0), rows).initial], config) for _ in range(2))
     resident, (first, *rest) = Resident([rows.train], [rows.scaler.fill], [0], "cpu"), torch.arange(96).view(4, 1, 24)
     plain.epoch(resident, np.arange(96)[None], 24, [0.01])
     taped.rates.fill_(0.01)
@@ -146,7 +146,7 @@ def test_a_gpu_gets_each_shape_of_network_as_one_job(sensors):
 
 
 def test_auto_wants_a_gpu_for_large_dense_jobs_only():
-    mnist = Recipe(resolve("straddled"), batch_size=256)
+    mnist = TrainingConfig(resolve("straddled"), batch_size=256)
     assert gpu_is_faster(mnist, 70_000, 784, runs=80, cores=16, together=80)
     assert not gpu_is_faster(replace(mnist, engine="native"), 70_000, 784, runs=80, cores=16, together=80)
     assert not gpu_is_faster(replace(mnist, epochs=20), 5000, 12, runs=80, cores=16, together=80)
@@ -158,4 +158,4 @@ def test_auto_wants_a_gpu_for_large_dense_jobs_only():
 def test_auto_passes_over_a_driver_whose_card_runs_nothing(tmp_path, monkeypatch):
     (tmp_path / "nvidia-smi").touch(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    assert device_for(Recipe(resolve("straddled"), batch_size=256), (70_000, 784), 80, 16, 80) == "cpu"
+    assert device_for(TrainingConfig(resolve("straddled"), batch_size=256), (70_000, 784), 80, 16, 80) == "cpu"

@@ -7,14 +7,14 @@ import straddled
 from straddled import StraddledError
 from straddled.data.dataset import Dataset
 from straddled.data.splits import split
-from straddled.experiments.presets import recipe_for
-from straddled.experiments.tasks import Training
 from straddled.initializers.registry import resolve
+from straddled.training.config import TrainingConfig
 from straddled.training.engines import engine_name
 from straddled.training.loop import fit
-from straddled.training.recipe import Recipe
+from straddled.training.presets import config_for
+from straddled.training.tasks import TrainingTask
 
-BASE = Recipe(
+BASE = TrainingConfig(
     resolve("glorot_uniform"), (24, 12, 24), "tanh", "linear", "none", "mse", "adam", 0.01, 100, 30, schedule="cosine"
 )
 
@@ -103,9 +103,9 @@ def test_noise_before_the_code_makes_it_binary(rows, trained):
 
 @pytest.mark.parametrize("engine", ["native", "torch", "keras"])
 def test_the_cosine_schedule_halves_the_second_of_two_steps(rows, engine):
-    recipe = replace(BASE, optimizer="sgd", batch_size=None, engine=engine, schedule="constant")
+    config = replace(BASE, optimizer="sgd", batch_size=None, engine=engine, schedule="constant")
     first, constant, cosine = (
-        fit(replace(recipe, **each), rows).network.kernels[0]
+        fit(replace(config, **each), rows).network.kernels[0]
         for each in ({"epochs": 1}, {"epochs": 2}, {"epochs": 2, "schedule": "cosine"})
     )
     np.testing.assert_allclose(cosine - first, (constant - first) / 2, atol=1e-7)
@@ -114,9 +114,9 @@ def test_the_cosine_schedule_halves_the_second_of_two_steps(rows, engine):
 
 def test_regularizers_reach_other_architectures(data):
     images = replace(data, rows=np.abs(data.rows[:200, :9]), columns=data.columns[:9], image_shape=(3, 3))
-    recipe = replace(BASE, architecture="conv", layers=(4, 2, 4), epochs=2)
+    config = replace(BASE, architecture="conv", layers=(4, 2, 4), epochs=2)
     plain, *others = (
-        Training(replace(recipe, **each))(images, lambda point: False).network.kernels
+        TrainingTask(replace(config, **each))(images, lambda point: False).network.kernels
         for each in ({}, {"noise": 0.5}, {"l2": 0.1}, {"max_norm": 0.2})
     )
     assert not any(np.array_equal(plain[0], other[0]) for other in others)
@@ -139,7 +139,7 @@ def test_what_cannot_be_done_is_refused(settings, message):
 
 
 def test_a_variant_that_would_undo_pca_gets_another_start(data):
-    starts = [recipe_for(data, **{name: 0.1}).texts["initializer"] for name in ("noise", "dropout", "code_noise")]
+    starts = [config_for(data, **{name: 0.1}).texts["initializer"] for name in ("noise", "dropout", "code_noise")]
     assert starts == ["pca", "glorot_uniform", "glorot_uniform"]
 
 

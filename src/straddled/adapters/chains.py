@@ -9,9 +9,9 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ..core.activations import Activation, ActivationName
 from ..core.errors import StraddledError, listing
-from ..core.network import Architecture, Layer, Network
+from ..nn.activations import Activation, ActivationName
+from ..nn.network import Architecture, Layer, Network
 from .slots import Adapter, Report, Slot, Weight, adapter_for
 
 WATCHED_ROWS = 256

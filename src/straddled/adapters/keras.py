@@ -12,13 +12,13 @@ import numpy as np
 from keras import layers, ops
 
 from ..core.errors import StraddledError
-from ..core.network import Network
 from ..core.seeds import stream
-from ..core.shapes import KernelShape
-from ..initializers.contracts import Start, draw_kernel
+from ..features.scaler import Scaler
+from ..initializers.contracts import Initializer as AnyInitializer
+from ..initializers.contracts import draw_kernel
 from ..initializers.registry import describe, resolve
-from ..models.model import Model
-from ..models.scaler import Scaler
+from ..nn.network import Network
+from ..nn.shapes import KernelShape
 from .slots import Slot, Weight, swap_channels
 
 TRANSPOSED = (layers.Conv1DTranspose, layers.Conv2DTranspose, layers.Conv3DTranspose)
@@ -46,7 +46,12 @@ class Initializer(keras.initializers.Initializer):
     """
 
     def __init__(
-        self, name: str | Start, seed: int | None = None, transposed: bool = False, groups: int = 1, **options: Any
+        self,
+        name: str | AnyInitializer,
+        seed: int | None = None,
+        transposed: bool = False,
+        groups: int = 1,
+        **options: Any,
     ) -> None:
         self.start, self.seed, self.transposed, self.groups = resolve(name, **options), seed, transposed, groups
         self.streams = stream(random.getrandbits(63) if seed is None else seed, "weights")
@@ -123,10 +128,9 @@ def to_keras(network: Network, name: str | None = None) -> keras.Sequential:
     return model
 
 
-def export(model: Model) -> keras.Sequential:
+def export(network: Network, scaler: Scaler) -> keras.Sequential:
     """From rows to reconstructions in the table's own units, with the layers `encoder` and `decoder` in between."""
-    network = model.network
-    return in_own_units([to_keras(network.encoder, "encoder"), to_keras(network.decoder, "decoder")], model.scaler)
+    return in_own_units([to_keras(network.encoder, "encoder"), to_keras(network.decoder, "decoder")], scaler)
 
 
 def in_own_units(parts: list[keras.Layer], scaler: Scaler, unscale: bool = True) -> keras.Sequential:

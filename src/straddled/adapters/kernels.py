@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import StraddledError
-from ..initializers.contracts import Initializer, draw_kernel
+from ..initializers.contracts import KernelInitializer, draw_kernel
 from ..initializers.registry import describe
 from .slots import Report, Weight, adapter_for
 
 
-def set_kernels(model: Any, start: Initializer, rng: np.random.Generator) -> Report:
+def set_kernels(model: Any, start: KernelInitializer, rng: np.random.Generator) -> Report:
     adapter = adapter_for(model)
     slots = adapter.slots(model)
     if not slots:

@@ -9,8 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..core.errors import StraddledError
-from ..core.shapes import KernelShape
-from ..models.scaler import Scaler
+from ..features.scaler import Scaler
+from ..nn.shapes import KernelShape
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,9 @@ import torch
 from torch import nn
 
 from ..core.errors import StraddledError
-from ..core.network import Network
-from ..core.shapes import KernelShape
-from ..models.model import Model
-from ..models.scaler import Scaler
+from ..features.scaler import Scaler
+from ..nn.network import Network
+from ..nn.shapes import KernelShape
 from .slots import Slot, Weight, swap_channels
 
 CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d, nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d)
@@ -96,9 +95,9 @@ class Affine(nn.Module):
         return (rows - self.before) * self.factor + self.after
 
 
-def export(model: Model) -> nn.Sequential:
+def export(network: Network, scaler: Scaler) -> nn.Sequential:
     """From rows to reconstructions in the table's own units: scale, encoder, decoder, unscale."""
-    return in_own_units([to_torch(model.network.encoder), to_torch(model.network.decoder)], model.scaler)
+    return in_own_units([to_torch(network.encoder), to_torch(network.decoder)], scaler)
 
 
 def in_own_units(parts: list[nn.Module], scaler: Scaler, unscale: bool = True) -> nn.Sequential:

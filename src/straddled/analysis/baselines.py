@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..core.activations import Activation
-from ..core.losses import LossName, imputed, mean_loss
-from ..core.network import Layer, Network
-from ..core.principal import principal_axes
 from ..core.seeds import sample
 from ..data.splits import Split
+from ..nn.activations import Activation
+from ..nn.losses import LossName, imputed, mean_loss
+from ..nn.network import Layer, Network
+from ..nn.principal import principal_axes
 
 PCA_ROWS, PCA_CELLS = 100_000, 50_000_000  # beyond these, PCA is fitted to a sample
 
@@ -18,7 +18,7 @@ def mean_baseline(loss: LossName, rows: np.ndarray, means: np.ndarray) -> float:
 
 def pca_network(split: Split, code_width: int) -> Network:
     """PCA of the training rows, as a linear autoencoder."""
-    rng, fill = np.random.default_rng(0), split.scaler.fill
+    rng, fill = np.random.default_rng(0), split.fill
     train = imputed(sample(split.train, min(PCA_ROWS, PCA_CELLS // len(fill)), rng), fill)
     means = train.mean(axis=0, dtype=float).astype(np.float32)
     axes, linear = principal_axes(train - means, code_width, rng)[0], Activation("linear")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.network import Network
+from ..nn.network import Network
 
 
 def dead_units(network: Network, rows: np.ndarray) -> list[int]:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..core.losses import imputed
 from ..core.seeds import sample
 from ..data.splits import Split
+from ..nn.losses import imputed
 
 FIT_ROWS, TEST_ROWS = 3000, 5000
 
@@ -19,7 +19,7 @@ def separability(encode: Callable[[np.ndarray], np.ndarray], split: Split) -> fl
 
     def labelled(rows: np.ndarray, classes: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
         index = sample(np.flatnonzero(classes >= 0), most, np.random.default_rng(0))
-        return encode(imputed(rows[index], split.scaler.fill)).astype(float), classes[index]
+        return encode(imputed(rows[index], split.fill)).astype(float), classes[index]
 
     if len(np.unique(split.train_classes[split.train_classes >= 0])) < 2 or (split.classes < 0).all():
         return np.nan

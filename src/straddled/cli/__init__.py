@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from ..core.errors import StraddledError
+from ..core.spelling import called_from
 from .compare import compare
 from .explore import explore
 from .hashing import hashing
@@ -29,7 +30,8 @@ class Commands(click.Group):
 
     def invoke(self, context: click.Context) -> Any:
         try:
-            return super().invoke(context)
+            with called_from("terminal"):
+                return super().invoke(context)
         except StraddledError as error:
             raise click.ClickException(str(error)) from error
         except click.UsageError as error:

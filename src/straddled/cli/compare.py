@@ -7,7 +7,7 @@ import click
 
 from ..analysis.convergence import Convergence
 from ..core.options import options_of
-from ..training.recipe import Recipe
+from ..training.config import TrainingConfig
 from .options import data_options, field_options, given, load_data, switch, worker_options
 from .output import out_option, results_folder, with_progress
 
@@ -19,7 +19,7 @@ from .output import out_option, results_folder, with_progress
 )
 @click.option("--runs", type=int, help="Runs of each, on different splits. Default: 10.")
 @click.option("--learning-rate", metavar="X,X,...", help="With several, each initializer is reported at its best.")
-@field_options(Recipe, without=("learning_rate", "patience"))
+@field_options(TrainingConfig, without=("learning_rate", "patience"))
 @field_options(Convergence)
 @click.option("--target-loss", type=float, help="The common loss to time. Default: the median final loss.")
 @switch("--resume", "Go on with the interrupted comparison that has these options.")
@@ -29,12 +29,14 @@ def compare(
     learning_rate: str | None, resume: bool, jobs: int | None, scheduler: str | None, out: Path | None, **texts: Any
 ) -> None:
     """Compare initializers. With no options, the paper's synthetic experiment."""
-    from ..experiments.compare import Comparison
+    from ..comparison.plan import Comparison
 
-    options = given(Recipe, texts) | given(Convergence, texts)
+    options = given(TrainingConfig, texts) | given(Convergence, texts)
     options |= {key: texts[key] for key in ("initializers", "runs", "preset", "target_loss") if texts[key] is not None}
     rates = (
-        [] if learning_rate is None else list(map(options_of(Recipe)["learning_rate"].parse, learning_rate.split(",")))
+        []
+        if learning_rate is None
+        else list(map(options_of(TrainingConfig)["learning_rate"].parse, learning_rate.split(",")))
     )
     comparison = Comparison.plan(load_data(texts), learning_rate=rates, **options)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ..training.recipe import Recipe
+from ..training.config import TrainingConfig
 from .options import data_options, field_options, given, load_data, worker_options
 from .output import out_option, progress_bar, results_folder, with_progress
 
@@ -32,15 +32,13 @@ from .output import out_option, progress_bar, results_folder, with_progress
     envvar="STRADDLED_STORAGE",
     help="Any Optuna URL. Default: STRADDLED_STORAGE, or optuna.db beside the MLflow store.",
 )
-@field_options(Recipe, without=("patience",))
+@field_options(TrainingConfig, without=("patience",))
 @worker_options
 @out_option
 def explore(
     trials: int, runs: int, storage: str | None, jobs: int | None, scheduler: str | None, out: Path | None, **texts: Any
 ) -> None:
     """Search for a better start with Optuna, and test the winner on rows that the search never saw."""
-    from ..experiments.explore import Exploration
-    from ..experiments.search import Search
     from ..reports.comparison import write_report, write_tables
     from ..reports.study import as_options, write_study
     from ..reports.tables import in_words
@@ -49,10 +47,12 @@ def explore(
     from ..tracking.runs import tracked
     from ..tracking.store import without_password
     from ..tracking.study import StudyLog, default_storage
+    from ..tuning.plan import StudyPlan
+    from ..tuning.search import TrialScheduler
 
     options = {key: texts[key] for key in ("space", "objective", "seeds", "study", "preset", "target_loss")}
     storage = storage or default_storage()
-    plan = Exploration.plan(load_data(texts), storage=storage, **options, **given(Recipe, texts))
+    plan = StudyPlan.plan(load_data(texts), storage=storage, **options, **given(TrainingConfig, texts))
     study = plan.open(storage)
     click.echo(f"The study {plan.name} has {len(study.trials)} trials, and gets {trials} more.")
 
@@ -60,7 +60,7 @@ def explore(
         log = StudyLog(tracker, plan, study)
         try:
             with progress_bar(trials, "trials") as bar:
-                for trial, attempt in Search(plan, study).run(trials, jobs, scheduler):
+                for trial, attempt in TrialScheduler(plan, study).run(trials, jobs, scheduler):
                     log.record(trial, attempt)
                     bar.update()
         finally:

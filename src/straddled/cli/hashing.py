@@ -10,14 +10,14 @@ import click
 
 from ..core.errors import StraddledError
 from ..core.options import as_texts, options_of
-from ..hashing.settings import Hashing
+from ..hashing.settings import HashingConfig
 from .options import field_options, given, register_option, switch
 from .output import out_option, results_folder
 
 if TYPE_CHECKING:
-    from ..data.documents import Documents
     from ..hashing.index import Index
-    from ..tracking.runs import Runs
+    from ..io.documents import Documents
+    from ..tracking.runs import Tracker
 
 data_option = click.option(
     "--data", required=True, type=click.Path(path_type=Path), help="A folder of text files, or a table."
@@ -32,7 +32,7 @@ def hashing() -> None:
 
 
 def _read(path: Path, text: str, **columns: str) -> "Documents":
-    from ..data.documents import read_documents
+    from ..io.documents import read_documents
 
     documents = read_documents(path.expanduser(), text, **columns)
     for note in documents.notes:
@@ -45,22 +45,22 @@ def _indexed(count: int, documents: "Documents") -> str:
     return f"Indexed {count:,} documents." + (f" Left out {empty:,} that have no known word." if empty else "")
 
 
-def _log(runs: "Runs", index: "Index", name: str | None, out: Path | None) -> None:
-    from ..data.tables.reading import Reading
+def _log(runs: "Tracker", index: "Index", name: str | None, out: Path | None) -> None:
+    from ..io.options import ReadOptions
     from ..tracking import registry
     from ..tracking.hashing import log_index
 
     runs.figures(runs.parent, {"documents": len(index.ids), "words": len(index.hasher.vocabulary.words)})
     click.echo(f"The model is models:/{log_index(runs, index)}" + (f", and is in {out / 'model'}" if out else ""))
     if name is not None:
-        click.echo(registry.register(runs.client, name, runs.parent, None, Reading()))
+        click.echo(registry.register(runs.client, name, runs.parent, None, ReadOptions()))
 
 
 @hashing.command()
 @data_option
 @text_option
 @id_option
-@field_options(Hashing)
+@field_options(HashingConfig)
 @register_option
 @out_option
 def fit(data: Path, text: str, ids: str, name: str | None, out: Path | None, **texts: Any) -> None:
@@ -69,9 +69,9 @@ def fit(data: Path, text: str, ids: str, name: str | None, out: Path | None, **t
     from ..tracking.hashing import log_setup, save_index
     from ..tracking.runs import tracked
 
-    options, documents = given(Hashing, texts), _read(data, text, ids=ids)
+    options, documents = given(HashingConfig, texts), _read(data, text, ids=ids)
     with results_folder(out, [data]) as folder, tracked("hash", f"hash {documents.name}") as runs:
-        log_setup(runs, as_texts(Hashing(**options)), documents, data)
+        log_setup(runs, as_texts(HashingConfig(**options)), documents, data)
         save_index(index := build_index(documents.texts, documents.ids, **options), folder / "model")
         click.echo(_indexed(len(index.ids), documents))
         _log(runs, index, name, out)
@@ -88,7 +88,7 @@ def search(model: str, query: str, top: int, radius: int | None, rerank: bool) -
     """Print the documents most like the text QUERY, as CSV. MODEL is a folder or models:/NAME@champion."""
     import pyarrow as pa
 
-    from ..data.tables.writing import write_stream
+    from ..io.writing import write_stream
     from ..tracking.loading import load_index
 
     text = sys.stdin.buffer.read().decode(errors="replace") if query == "-" else query
@@ -110,6 +110,7 @@ def add(model: str, data: Path, text: str, ids: str, name: str | None, out: Path
     from filelock import FileLock
 
     from ..hashing import storage
+    from ..io.files import drafted
     from ..tracking.loading import is_uri, load_index
 
     if is_uri(model) and not (out or name):
@@ -124,7 +125,8 @@ def add(model: str, data: Path, text: str, ids: str, name: str | None, out: Path
             with results_folder(out, [data]) as folder:
                 save_index(after, folder / "model")
         elif not is_uri(model):
-            storage.save(after, path)
+            with drafted(path) as draft:
+                storage.save(after, draft)
     click.echo(f"{_indexed(len(after.ids) - len(before.ids), documents)} There are now {len(after.ids):,}.")
     if name:
         from ..tracking.hashing import log_setup
@@ -141,7 +143,7 @@ def add(model: str, data: Path, text: str, ids: str, name: str | None, out: Path
 @click.option("--label", required=True, metavar="COLUMN", help="The subjects; for a folder, its subfolders.")
 @click.option("--validation", type=click.Path(path_type=Path), help="The queries; otherwise a random fifth.")
 @click.option("--bits", default="64", metavar="N,N,...", help="Lengths of code, from 8 to 128. Default: 64.")
-@field_options(Hashing, without=("bits",))
+@field_options(HashingConfig, without=("bits",))
 @out_option
 def evaluate(
     data: Path, text: str, label: str, validation: Path | None, bits: str, out: Path | None, **texts: Any
@@ -154,8 +156,8 @@ def evaluate(
     from ..tracking.hashing import log_setup
     from ..tracking.runs import tracked
 
-    base = Hashing(**given(Hashing, texts))
-    lengths = dict.fromkeys(map(options_of(Hashing)["bits"].parse, bits.split(",")))
+    base = HashingConfig(**given(HashingConfig, texts))
+    lengths = dict.fromkeys(map(options_of(HashingConfig)["bits"].parse, bits.split(",")))
     names: dict[Any, None] = dict.fromkeys(["default", base.method, "lsa_itq"])
     methods = [replace(base, bits=length, method=name) for length in lengths for name in names]
     documents, queries = _read(data, text, label=label), _read(validation, text, label=label) if validation else None

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..core.options import Option, flag, options_of
-from ..data.tables.reading import Reading
+from ..core.options import Option, options_of
+from ..core.spelling import flag
+from ..io.options import ReadOptions
 from ..training.variants import Variants
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
             "--data", default="synthetic", help="synthetic (the default), mnist, fashion-mnist, swarm, or a file."
         ),
         click.option("--validation", metavar="FILE", help="Rows to report on; otherwise a random fifth."),
-        field_options(Reading),
+        field_options(ReadOptions),
         click.option(
             "--preset", metavar="paper|practical", help="Default: paper for a named data set, else practical."
         ),
@@ -63,7 +64,7 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
 def load_data(texts: dict[str, Any]) -> "Dataset":
     from ..data.loading import load
 
-    data = load(texts["data"], texts["validation"], Reading(**given(Reading, texts)))
+    data = load(texts["data"], texts["validation"], ReadOptions(**given(ReadOptions, texts)))
     for note in data.notes + (data.validation.notes if data.validation else ()):
         click.echo(note)
     return data

@@ -14,7 +14,7 @@ import click
 from ..core.errors import StraddledError
 
 if TYPE_CHECKING:
-    from ..experiments.compare import Comparison
+    from ..comparison.plan import Comparison
 
 TABLES = ("summary.csv", "curves.csv", "trials.csv")
 
@@ -89,12 +89,12 @@ def progress_bar(total: int, unit: str = "epochs") -> Any:
 
 def with_progress(comparison: "Comparison", jobs: int | None, scheduler: str | None) -> Generator[Any, None, None]:
     """The events of running the comparison, under a progress bar."""
-    from ..experiments.executor import Progress
+    from ..parallel.executor import Progress
 
-    left = {task: task.recipe.epochs for task in comparison.trainings if task not in comparison.results}
+    left = {task: task.config.epochs for task in comparison.trainings if task not in comparison.results}
     with progress_bar(sum(left.values())) as bar:
         for event in comparison.run(jobs, scheduler):
-            remaining = event.task.recipe.epochs - event.points[-1].epoch if isinstance(event, Progress) else 0
+            remaining = event.task.config.epochs - event.points[-1].epoch if isinstance(event, Progress) else 0
             bar.update(left[event.task] - remaining)
             left[event.task] = remaining
             yield event

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ..core.errors import StraddledError
-from ..data.tables.reading import Reading
+from ..io.options import ReadOptions
 from .options import field_options, given, switch
 
 
@@ -18,17 +18,17 @@ from .options import field_options, given, switch
 @click.option("--out", type=click.Path(path_type=Path), help="A .csv, .tsv or .parquet file. Default: standard output.")
 @click.option("--quantile", type=float, help="The share of held-out rows left unflagged. Default: as trained.")
 @switch("--reconstruct", "Add the reconstruction.")
-@field_options(Reading, without=("label", "ignore", "keep"))
+@field_options(ReadOptions, without=("label", "ignore", "keep"))
 def predict(model: str, file: Path, out: Path | None, quantile: float | None, reconstruct: bool, **texts: Any) -> None:
     """Score each row of FILE. MODEL is a folder or models:/NAME@champion."""
-    from ..data.tables.writing import write_file, write_stream
-    from ..experiments.prediction import predict_file
+    from ..detection.prediction import predict_file
+    from ..io.writing import write_file, write_stream
     from ..tracking.loading import load
 
     if out and out.exists() and file.exists() and out.samefile(file):
         raise StraddledError(f"--out would overwrite the input, {file}. Choose another name.")
-    reading, note = Reading(**given(Reading, texts)), partial(click.echo, err=True)
-    blocks = predict_file(load(model), file.expanduser(), reading, quantile, reconstruct, note)
+    read_options, note = ReadOptions(**given(ReadOptions, texts)), partial(click.echo, err=True)
+    blocks = predict_file(load(model), file.expanduser(), read_options, quantile, reconstruct, note)
     if out:
         write_file(blocks, out)
     else:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ..data.tables.reading import Reading
+from ..io.options import ReadOptions
 from .options import field_options, given
 
 
@@ -13,12 +13,12 @@ from .options import field_options, given
 @click.option("--name", required=True, help="The registered model's name.")
 @click.option("--run", "run_id", metavar="ID", help="Default: your latest comparison, study or training.")
 @click.option("--validation", type=click.Path(path_type=Path), help="Rows on which to contest the champion.")
-@field_options(Reading, without=("ignore", "keep"))
+@field_options(ReadOptions, without=("ignore", "keep"))
 def register(name: str, run_id: str | None, validation: Path | None, **texts: Any) -> None:
     """Register a run's best model, as champion or challenger."""
     from ..tracking import registry
     from ..tracking.store import open_store, store_errors
 
-    reading = Reading(**given(Reading, texts))
+    read_options = ReadOptions(**given(ReadOptions, texts))
     with store_errors():
-        click.echo(registry.register(open_store(create=False), name, run_id, validation, reading))
+        click.echo(registry.register(open_store(create=False), name, run_id, validation, read_options))

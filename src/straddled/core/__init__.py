@@ -1,1 +1,1 @@
-"""Kernel shapes, networks as plain arrays, seeds, options and errors. NumPy only."""
+"""Errors, options, seeds and the machine's limits: what every other package builds on."""

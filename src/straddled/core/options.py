@@ -8,6 +8,7 @@ import types
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from .errors import StraddledError, unknown
+from .spelling import spelled
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,7 +94,7 @@ class Option:
         return math.isfinite(number) and self.at_least <= number <= self.at_most and number > self.above
 
     def _refusal(self, value: Any) -> StraddledError:
-        return StraddledError(f"{self.name} must be {self.rule}; got {value!r}.")
+        return StraddledError(f"{spelled(self.name)} must be {self.rule}; got {value!r}.")
 
 
 def _repeated(text: str) -> tuple[int, ...]:
@@ -127,11 +128,6 @@ def option_named(cls: type, name: str) -> Option:
     if name not in options_of(cls):
         raise unknown("option", name, options_of(cls))
     return options_of(cls)[name]
-
-
-def flag(name: str) -> str:
-    """An option's name on the command line."""
-    return "--" + name.replace("_", "-")
 
 
 def validate(instance: Any) -> None:

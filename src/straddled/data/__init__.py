@@ -1,1 +1,1 @@
-"""Named data sets, users' tables and splits."""
+"""Data sets, named or the user's own, and their splits."""

@@ -6,16 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from ..core.blocks import blocks
 from ..core.errors import StraddledError
-from ..core.network import blocks
-from ..models.columns import PLAIN_FORM, Form
-from ..models.scaler import Scaler
+from ..core.memory import check_size
+from ..features.columns import PLAIN_FORMAT, FileFormat, numbered
+from ..features.scaler import Scaler
 from .packing import Packing
 
-MAX_COLUMNS = 100_000
 MAX_CLASSES = 100  # a label with more values is a measurement
 LARGEST = np.float64(1e100)  # well short of where squares overflow
-MAX_CELLS = 2_000_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +28,7 @@ class Dataset:
     image_shape: tuple[int, ...] | None = None
     paper_scaler: Scaler | None = None  # the paper scales its data sets as a whole, before any split
     packing: Packing | None = None  # for a Python caller's own inputs and targets
-    form: Form = PLAIN_FORM
+    form: FileFormat = PLAIN_FORMAT
     from_file: bool = False
     notes: tuple[str, ...] = ()  # how the file was read
     validation: "Dataset | None" = None  # rows to report on, in place of a random part
@@ -51,6 +50,15 @@ class Dataset:
         if rows.ndim != 2:
             raise StraddledError(f"Data must be rows by columns, got an array of shape {rows.shape}.")
         return cls(name, rows, numbered(rows.shape[1]))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """How many rows there are, and how many numbers the network takes for each."""
+        return len(self.rows), len(self.columns)
+
+    @property
+    def value_range(self) -> tuple[float, float]:
+        return float(np.nanmin(self.rows)), float(np.nanmax(self.rows))
 
     @property
     def positional(self) -> bool:
@@ -89,16 +97,3 @@ class Dataset:
     def labels_digest(self) -> str:
         labels = [part.labels.tobytes() for part in (self, self.validation) if part and part.labels is not None]
         return hashlib.sha256(b"".join(labels)).hexdigest()[:16]
-
-
-def numbered(count: int) -> tuple[str, ...]:
-    """The names of columns that have none."""
-    return tuple(map(str, range(count)))
-
-
-def check_size(name: str, rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
-        raise StraddledError(
-            f"{name} has at least {rows:,} rows of {columns:,} columns, and the limits are {MAX_COLUMNS:,} "
-            f"columns and {MAX_CELLS:,} values. Train on a sample of it; predict takes any number of rows."
-        )

@@ -11,53 +11,54 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..core.errors import StraddledError, listing, unknown
+from ..core.memory import check_size, require_memory
 from ..core.options import as_texts
-from ..models.columns import Form, find_column
-from ..models.model import Model
-from .dataset import Dataset, check_size
-from .memory import require_memory
+from ..features.columns import FileFormat, find_column
+from ..io.columns import Column, feature_names, numbered_width
+from ..io.layout import UNNAMED
+from ..io.numbers import NumberReader
+from ..io.options import ReadOptions, columns_named
+from ..io.tables import empty_rows, open_table
+from .dataset import Dataset
 from .named import NAMED
-from .tables.columns import Column, feature_names, numbered_width
-from .tables.files import empty_rows, open_table
-from .tables.layout import UNNAMED
-from .tables.numbers import NumberReader
-from .tables.reading import Reading, columns_named
 
-AS_FOUND = Reading()
+AS_FOUND = ReadOptions()
 
 
-def load(source: Any, validation: str | PathLike | None = None, reading: Reading = AS_FOUND) -> Dataset:
+def load(source: Any, validation: str | PathLike | None = None, read_options: ReadOptions = AS_FOUND) -> Dataset:
     if not isinstance(source, str | PathLike):
         data = Dataset.of(np.asarray(source, None if isinstance(source, np.ndarray) else float))
     elif source in NAMED:
-        if given := as_texts(reading, changed_only=True):
+        if given := as_texts(read_options, changed_only=True):
             raise StraddledError(f"--{next(iter(given))} applies to your own files, not to {source}. Leave it out.")
         data = NAMED[str(source)]()
     elif (path := Path(source).expanduser()).suffix or path.exists() or len(path.parts) > 1:
-        data = read_file(path, reading)
+        data = read_file(path, read_options)
     else:
         raise unknown("data set or file", str(source), NAMED)
     if validation is None:
         return data
-    return replace(data, validation=read_file(Path(validation).expanduser(), reading, data, need_label=False))
+    return replace(data, validation=read_file(Path(validation).expanduser(), read_options, data, need_label=False))
 
 
 def read_file(
-    path: Path, reading: Reading = AS_FOUND, like: Dataset | Model | None = None, need_label: bool = True
+    path: Path, read_options: ReadOptions = AS_FOUND, like: Any = None, need_label: bool = True
 ) -> Dataset:
     """A table's numeric columns, or else exactly those of `like`."""
-    first, table = open_table(path, reading)
+    first, table = open_table(path, read_options)
     names = first.schema.names
-    label = _label(reading.label or table.label, names, required=need_label)
+    label = _label(read_options.label or table.label, names, required=need_label)
     if like is None:
-        reasons = dict.fromkeys(columns_named(reading.ignore, names), "ignored") | (
+        reasons = dict.fromkeys(columns_named(read_options.ignore, names), "ignored") | (
             {label: "the label"} if label else {}
         )
         columns = [Column(name) for name in names if name not in reasons]
     else:
         reasons, columns = {}, [Column(name) for name in feature_names(like.columns, like.form, names, path.name)]
 
-    reader = NumberReader(reading, [first[column.name] for column in columns], like.form.decimal if like else "auto")
+    reader = NumberReader(
+        read_options, [first[column.name] for column in columns], like.form.decimal if like else "auto"
+    )
     _check_room(path, first, table.rows, len(columns))
     labels, count = [], 0
     for block in table.blocks:
@@ -69,7 +70,7 @@ def read_file(
         count += len(block)
 
     if like is None:
-        kept = columns_named(reading.keep, names)
+        kept = columns_named(read_options.keep, names)
         for column in columns:
             if reason := column.why_not_numeric() or (column.name not in kept and column.why_not_measured()):
                 reasons[column.name] = reason
@@ -91,10 +92,10 @@ def read_file(
         _assemble(columns, count),
         like.columns if like else tuple(used),
         source=str(path.absolute()),
-        labels=_classes(pa.concat_arrays(labels), replace(reading, missing="")) if label else None,
+        labels=_classes(pa.concat_arrays(labels), replace(read_options, missing="")) if label else None,
         label_name=label,
         image_shape=table.image_shape if len(used) == len(names) - bool(table.label) else None,
-        form=Form(reading.missing_codes, reading.decimal, numbered_width(names)),
+        form=FileFormat(read_options.missing_codes, read_options.decimal, numbered_width(names)),
         from_file=True,
         notes=tuple(notes),
     )
@@ -138,9 +139,9 @@ def _assemble(columns: list[Column], count: int) -> np.ndarray:
     return rows
 
 
-def _classes(cells: pa.Array, reading: Reading) -> np.ndarray:
+def _classes(cells: pa.Array, read_options: ReadOptions) -> np.ndarray:
     """Numbers if all the labels are, with NaN for blanks; otherwise text, with "" for blanks."""
-    values, strays = NumberReader(reading, [cells]).read("label", cells)
+    values, strays = NumberReader(read_options, [cells]).read("label", cells)
     if not len(strays):
         return values
     return np.char.strip(cells.cast(pa.string()).fill_null("").to_numpy(zero_copy_only=False).astype(str))

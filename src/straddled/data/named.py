@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import StraddledError
-from ..models.scaler import Scaler
-from .dataset import Dataset, numbered
+from ..features.columns import numbered
+from ..features.scaler import Scaler
+from .dataset import Dataset
 from .downloads import fetch, folder_of
 
 IDX_FILES = (

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.errors import StraddledError
-from ..core.losses import imputed
 from ..core.seeds import sample, stream
-from ..models.scaler import ScaleName, Scaler
+from ..features.scaler import ScaleName, Scaler
+from ..nn.losses import imputed
 from .dataset import Dataset
 
 VALIDATION_SHARE = 0.2
@@ -26,6 +26,11 @@ class Split:
     labels: np.ndarray | None  # of the validation rows, as the user wrote them
     classes: np.ndarray  # of the validation rows, as indices; -1 for none
     train_classes: np.ndarray
+
+    @property
+    def fill(self) -> np.ndarray:
+        """What the network sees in place of a blank."""
+        return self.scaler.fill
 
 
 def partition(data: Dataset, seed: int, run: int, tuning: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from ..core.activations import Activation
-from ..core.network import Layer, Network
 from ..initializers.rbm import Rbm
+from ..nn.activations import Activation
+from ..nn.network import Layer, Network
+from ..training.config import TrainingConfig
 from ..training.engines import batches
 from ..training.engines.torch.stack import Resident, Stack
-from ..training.recipe import Recipe
 
 HIDDEN = (500, 500)
 CODE_NOISE, THRESHOLD = 4.0, 0.1
@@ -21,15 +21,15 @@ DENSE_ROWS = 2000  # filled out at a time
 def by_autoencoder(counts: csr_array, bits: int, epochs: int, rng: np.random.Generator) -> Network:
     """Pre-train on counts through a constrained Poisson layer, then fine-tune with noise before the code."""
     start, layers = Rbm(epochs=epochs), (*HIDDEN, bits, *HIDDEN[::-1])
-    recipe = Recipe(start, layers, "sigmoid", "linear", optimizer="adam", learning_rate=0.001, batch_size=100)
-    recipe = replace(recipe, code_noise=CODE_NOISE, seed=int(rng.integers(2**31)))
+    config = TrainingConfig(start, layers, "sigmoid", "linear", optimizer="adam", learning_rate=0.001, batch_size=100)
+    config = replace(config, code_noise=CODE_NOISE, seed=int(rng.integers(2**31)))
     count, words = counts.shape
-    stack = Stack([start.unrolled(recipe.dense(words), counts, rng, counts=True)], recipe, _cross_entropy)
+    stack = Stack([start.unrolled(config.dense(words), counts, rng, counts=True)], config, _cross_entropy)
     for _ in range(epochs):
         for chosen in np.array_split(rng.permutation(count), -(-count // DENSE_ROWS)):
             rows = Resident([counts[chosen].toarray()], [np.zeros(words)], [0], "cpu")
-            order, size = batches(recipe, len(chosen), rng)
-            stack.epoch(rows, order[None], size, [recipe.learning_rate])
+            order, size = batches(config, len(chosen), rng)
+            stack.epoch(rows, order[None], size, [config.learning_rate])
     *hidden, code = stack.network(0).layers[: len(HIDDEN) + 1]
     return Network(
         (*hidden, Layer.of(code.kernel, code.bias - np.log(THRESHOLD / (1 - THRESHOLD)), Activation("linear")))

@@ -9,20 +9,22 @@ import pandas as pd
 
 from ..core.errors import StraddledError
 from ..core.seeds import sample, stream
-from ..data.documents import Documents
 from ..data.splits import VALIDATION_SHARE
+from ..io.documents import Documents
 from .fitting import FIT_DOCUMENTS, WORDS, fit_hasher
 from .hamming import Hamming
 from .index import SHORTLIST
 from .linear import COMPARED_CELLS
-from .settings import Hashing
+from .settings import HashingConfig
 from .words import Vocabulary
 
 DEPTHS = (100, 1, 10, 1000)
 MOST_QUERIES = 10_000
 
 
-def evaluate(documents: Documents, queries: Documents | None, methods: Sequence[Hashing]) -> Iterator[dict[str, Any]]:
+def evaluate(
+    documents: Documents, queries: Documents | None, methods: Sequence[HashingConfig]
+) -> Iterator[dict[str, Any]]:
     """A row for each method, and for TF-IDF. With no queries, a random fifth of the documents become them."""
     # Shuffled, so that taking the earliest of equally near documents is taking one at random.
     order = (rng := stream(methods[0].seed, "split")).permutation(len(documents.texts))

@@ -12,14 +12,14 @@ from ..core.seeds import sample, stream
 from .hasher import Hasher, shortened
 from .index import Index, listed, new_ids
 from .linear import by_lsa, by_neighbours
-from .settings import Hashing
+from .settings import HashingConfig
 from .words import Vocabulary, has_words
 
 FIT_DOCUMENTS = 30_000  # beyond these the encoder learns from a sample
 WORDS = {"default": 50_000, "lsa_itq": 10_000, "rbm": 2000}
 
 
-def fit_hasher(texts: Sequence[str], settings: Hashing) -> tuple[Hasher, csr_array]:
+def fit_hasher(texts: Sequence[str], settings: HashingConfig) -> tuple[Hasher, csr_array]:
     """Also returns the texts' counts."""
     if settings.method == "rbm":
         require_extra("torch")
@@ -41,8 +41,8 @@ def fit_hasher(texts: Sequence[str], settings: Hashing) -> tuple[Hasher, csr_arr
 def build_index(texts: Sequence[str], ids: Sequence[str] | None = None, **options: Any) -> Index:
     """Fit a hasher to the texts, and index them. The options are those of `straddled hash fit`, such as `bits=32`."""
     for name in options:
-        option_named(Hashing, name)
+        option_named(HashingConfig, name)
     texts = listed(texts)
     ids = new_ids(ids, len(texts))  # so that bad ones are refused before the fit
-    hasher, counts = fit_hasher(texts, Hashing(**options))
+    hasher, counts = fit_hasher(texts, HashingConfig(**options))
     return Index.empty(hasher).add(texts, ids, counts)

@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from ..core.network import Network, blocks
+from ..core.blocks import blocks
+from ..nn.network import Network
 from .words import Vocabulary
 
 LONGEST = 200  # words

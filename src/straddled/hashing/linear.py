@@ -7,8 +7,8 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from ..core.activations import Activation
-from ..core.network import Layer, Network
+from ..nn.activations import Activation
+from ..nn.network import Layer, Network
 
 # Chosen on a held-out part of the 20 Newsgroups' training posts.
 NEIGHBOURS, DIMENSIONS, WALK_STEPS, RIDGE = 20, 128, 4, 1.0

@@ -7,7 +7,7 @@ from ..core.options import option, validate
 
 
 @dataclass(frozen=True)
-class Hashing:
+class HashingConfig:
     bits: int = option(64, "The length of a code, from 8 to 128. Default: 64.", at_least=8, at_most=128)
     method: Literal["default", "lsa_itq", "rbm"] = option(
         "default", "default learns from nearest neighbours; rbm is Salakhutdinov and Hinton's deep autoencoder."

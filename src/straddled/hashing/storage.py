@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from ..core.activations import Activation
 from ..core.errors import check_format, damage_named
-from ..core.files import drafted
-from ..core.network import Network
+from ..nn.activations import Activation
+from ..nn.network import Network
 from .hasher import Hasher
 from .index import Index
 from .words import Vocabulary, has_words
@@ -22,7 +21,6 @@ SPARSE_PARTS = ("data", "indices", "indptr")
 
 
 def save(index: Index, path: Path) -> None:
-    """One file, which replaces any other only once it is whole."""
     hasher = index.hasher
     description = {
         "format": FORMAT,
@@ -38,8 +36,7 @@ def save(index: Index, path: Path) -> None:
         **hasher.encoder.arrays,
         **({} if index.counts is None else {part: getattr(index.counts, part) for part in SPARSE_PARTS}),
     }
-    with drafted(path) as draft:
-        np.savez(draft, allow_pickle=False, **arrays)
+    np.savez(path, allow_pickle=False, **arrays)
 
 
 def load(path: Path) -> Index:

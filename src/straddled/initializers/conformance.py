@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ..core.activations import Activation
-from ..core.network import Architecture, Network
 from ..core.options import options_of
-from ..core.shapes import KernelShape
-from .contracts import Initializer, Start, build_network, draw_kernel
+from ..nn.activations import Activation
+from ..nn.network import Architecture, Network
+from ..nn.shapes import KernelShape
+from .contracts import Initializer, KernelInitializer, build_network, draw_kernel
 from .registry import describe, resolve
 
 KERNELS = [(1, 1), (5, 3), (3, 5), (8, 8), (3, 4, 2), (2, 3, 2, 6), (3, 3, 3, 1, 2)]
 NETWORKS = [(6, 3, 6), (5, 16, 2, 16, 5), (1, 1, 1), (60, 9, 8, 3, 8, 60)]
 
 
-def check_initializer(initializer: str | Start) -> None:
+def check_initializer(initializer: str | Initializer) -> None:
     """Raise AssertionError, naming the broken rule, unless the initialiser keeps the registry's contract.
 
     Its weights must be finite, of the shape asked for and decided by the generator alone, and it must
@@ -33,15 +33,15 @@ def check_initializer(initializer: str | Start) -> None:
             _require(same, name, f"must take all its randomness from rng, but gave two results for {case}")
 
 
-def _variants(start: Start) -> Iterator[Start]:
+def _variants(start: Initializer) -> Iterator[Initializer]:
     yield start
     for name, option in options_of(start.__class__).items():
         for value in option.search or option.choices:
             yield resolve(start, **{name: value})
 
 
-def _cases(start: Start) -> Iterator[tuple[str, Callable[[np.random.Generator], Any]]]:
-    if isinstance(start, Initializer):
+def _cases(start: Initializer) -> Iterator[tuple[str, Callable[[np.random.Generator], Any]]]:
+    if isinstance(start, KernelInitializer):
         for axes in KERNELS:
             yield f"the kernel {axes}", functools.partial(draw_kernel, start, KernelShape.of(axes))
     else:
@@ -49,7 +49,7 @@ def _cases(start: Start) -> Iterator[tuple[str, Callable[[np.random.Generator], 
             yield f"the network {widths}", functools.partial(_build, start, widths)
 
 
-def _build(start: Start, widths: tuple[int, ...], rng: np.random.Generator) -> list[np.ndarray]:
+def _build(start: Initializer, widths: tuple[int, ...], rng: np.random.Generator) -> list[np.ndarray]:
     architecture = Architecture(widths, (Activation("relu"),) * (len(widths) - 2) + (Activation("sigmoid"),))
     rows = rng.random((40, widths[0]), dtype=np.float32)
     given = rows.copy()

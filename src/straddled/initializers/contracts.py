@@ -6,21 +6,21 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from ..core.errors import StraddledError
-from ..core.network import Architecture, Network
-from ..core.shapes import KernelShape
+from ..nn.network import Architecture, Network
+from ..nn.shapes import KernelShape
 
 Trainer = Callable[[Network, int], Network]  # trains a network for a number of epochs
 
 
 @runtime_checkable
-class Initializer(Protocol):
+class KernelInitializer(Protocol):
     """Draws one kernel, with no data."""
 
     def draw(self, shape: KernelShape, rng: np.random.Generator) -> np.ndarray: ...
 
 
 @runtime_checkable
-class Scheme(Protocol):
+class NetworkInitializer(Protocol):
     """Builds a whole dense network, biases included, from training rows.
 
     One that ignores the rows says so with the class attribute `needs_data = False`.
@@ -30,7 +30,7 @@ class Scheme(Protocol):
 
 
 @runtime_checkable
-class TrainedScheme(Protocol):
+class TrainedInitializer(Protocol):
     """Builds a whole dense network with the help of some training."""
 
     def build_by_training(self, architecture: Architecture, train: Trainer, rng: np.random.Generator) -> Network: ...
@@ -43,11 +43,11 @@ class Generative(Protocol):
     def dreams(self, network: Network, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]: ...
 
 
-Start = Initializer | Scheme | TrainedScheme
+Initializer = KernelInitializer | NetworkInitializer | TrainedInitializer
 
 
-def needs_data(start: Start) -> bool:
-    return not isinstance(start, Initializer) and getattr(start, "needs_data", True)
+def needs_data(start: Initializer) -> bool:
+    return not isinstance(start, KernelInitializer) and getattr(start, "needs_data", True)
 
 
 def require_autoencoder(name: str, architecture: Architecture) -> None:
@@ -59,9 +59,9 @@ def require_autoencoder(name: str, architecture: Architecture) -> None:
         )
 
 
-def draw_kernel(start: Start, shape: KernelShape, rng: np.random.Generator, groups: int = 1) -> np.ndarray:
+def draw_kernel(start: Initializer, shape: KernelShape, rng: np.random.Generator, groups: int = 1) -> np.ndarray:
     """A float32 kernel. `shape` is that of one group; the groups lie side by side along the outputs."""
-    if not isinstance(start, Initializer):
+    if not isinstance(start, KernelInitializer):
         raise StraddledError(
             f"{type(start).__name__} builds a whole network and cannot draw a single kernel. "
             "Use straddled.initialize(model, name, data=rows)."
@@ -74,17 +74,17 @@ def draw_kernel(start: Start, shape: KernelShape, rng: np.random.Generator, grou
     return np.concatenate(parts, axis=-1)
 
 
-def draw_kernels(start: Start, shapes: Sequence[KernelShape], rng: np.random.Generator) -> list[np.ndarray]:
+def draw_kernels(start: Initializer, shapes: Sequence[KernelShape], rng: np.random.Generator) -> list[np.ndarray]:
     """One kernel for each layer, each from a stream of its own."""
     return [draw_kernel(start, *pair) for pair in zip(shapes, rng.spawn(len(shapes)), strict=True)]
 
 
 def build_network(
-    start: Start, architecture: Architecture, rows: np.ndarray, rng: np.random.Generator, train: Trainer
+    start: Initializer, architecture: Architecture, rows: np.ndarray, rng: np.random.Generator, train: Trainer
 ) -> Network:
     """The untrained network that any kind of start gives."""
-    if isinstance(start, Initializer):
+    if isinstance(start, KernelInitializer):
         return architecture.with_kernels(draw_kernels(start, architecture.shapes, rng))
-    if isinstance(start, Scheme):
+    if isinstance(start, NetworkInitializer):
         return start.build(architecture, rows, rng)
     return start.build_by_training(architecture, train, rng)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.options import option
-from ..core.shapes import KernelShape
+from ..nn.shapes import KernelShape
 from .registry import register
 
 

@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..core.network import Architecture, Network
 from ..core.options import option
 from ..core.seeds import sample
-from ..core.shapes import KernelShape
+from ..nn.network import Architecture, Network
+from ..nn.shapes import KernelShape
 from .contracts import draw_kernels
 from .registry import register
 

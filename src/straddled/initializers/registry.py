@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from ..core.errors import StraddledError, unknown
 from ..core.options import as_texts, option_named, validate
-from .contracts import Initializer, Scheme, Start, TrainedScheme
+from .contracts import Initializer, KernelInitializer, NetworkInitializer, TrainedInitializer
 
 ENTRY_POINT_GROUP = "straddled.initializers"
 PAPER = (
@@ -39,7 +39,7 @@ def register(name: str) -> Callable[[Class], Class]:
         # The same class defined again, as by a notebook cell run twice, is no clash.
         if (taken.__module__, taken.__qualname__) != (cls.__module__, cls.__qualname__):
             raise StraddledError(f"{name!r} is already {taken.__module__}.{taken.__name__}. Choose another name.")
-        if not issubclass(cls, (Initializer, Scheme, TrainedScheme)):
+        if not issubclass(cls, (KernelInitializer, NetworkInitializer, TrainedInitializer)):
             raise StraddledError(f"{cls.__name__} needs draw(shape, rng) or build(architecture, rows, rng).")
         if "__dataclass_fields__" not in vars(cls):
             dataclasses.dataclass(frozen=True)(cls)
@@ -71,7 +71,7 @@ def lookup(name: str) -> type:
     return _classes[name]
 
 
-def resolve(start: str | Start, **options: Any) -> Start:
+def resolve(start: str | Initializer, **options: Any) -> Initializer:
     """An initialiser from its text form, or as given, with any further options set."""
     if isinstance(start, str):
         name, *pairs = (part.strip() for part in start.split(":"))
@@ -89,7 +89,7 @@ def resolve(start: str | Start, **options: Any) -> Start:
     return found
 
 
-def resolve_all(text: str) -> list[Start]:
+def resolve_all(text: str) -> list[Initializer]:
     """The initialisers of a comma-separated list, each once; `paper` and `all` stand for sets."""
     sets = {"paper": list(PAPER), "all": names()}
     items = [item.strip() for item in text.split(",") if item.strip()]
@@ -99,7 +99,7 @@ def resolve_all(text: str) -> list[Start]:
     return list({describe(start): start for start in starts}.values())
 
 
-def describe(start: Start) -> str:
+def describe(start: Initializer) -> str:
     """The text form that `resolve` reads back, with only the options that differ from their defaults."""
     name = next(name for name, cls in _classes.items() if cls is type(start))
     return ":".join([name, *(f"{key}={text}" for key, text in as_texts(start, changed_only=True).items())])

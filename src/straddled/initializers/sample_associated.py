@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..core.network import Architecture, Network
 from ..core.options import option
+from ..nn.network import Architecture, Network
 from .contracts import Trainer, draw_kernels
 from .registry import register
 from .variance import GlorotUniform

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ..core.options import option
-from ..core.shapes import KernelShape
+from ..nn.shapes import KernelShape
 from .registry import register
 
 Scaling = Literal["none", "fan_in", "even"]

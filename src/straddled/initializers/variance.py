@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.options import option
-from ..core.shapes import KernelShape
+from ..nn.shapes import KernelShape
 from .registry import register
 
 TRUNCATED_STD = 0.87962566103423978  # of a standard normal cut at plus and minus 2

@@ -9,15 +9,15 @@ import jinja2
 import numpy as np
 
 from ..analysis.baselines import pca_network
-from ..core.losses import imputed
-from ..core.network import Network
+from ..comparison.summary import InitializerRuns, Summary
 from ..core.seeds import sample
 from ..data.dataset import Dataset
 from ..data.splits import Split
-from ..experiments.summary import Entry, Summary
-from ..experiments.tasks import Training
 from ..initializers.contracts import Generative
-from ..training.loop import Result
+from ..nn.losses import imputed
+from ..nn.network import Network
+from ..training.loop import RunResult
+from ..training.tasks import TrainingTask
 from . import figures
 from .scores import latent_space
 from .tables import as_latex, findings, legend, readable
@@ -30,7 +30,7 @@ def file_name(initializer: str) -> str:
     return re.sub(r"[^\w-]", "_", initializer)
 
 
-def write_matrices(entry: Entry, folder: Path) -> Path:
+def write_matrices(entry: InitializerRuns, folder: Path) -> Path:
     path = folder / f"matrices_{file_name(entry.name)}.png"
     figures.matrices(entry.sound[0], path, entry.name)
     return path
@@ -43,11 +43,11 @@ def write_tables(summary: Summary, folder: Path) -> None:
 
 
 def _some_images(split: Split) -> np.ndarray:
-    return imputed(split.validation[:: -(-len(split.validation) // SHOWN_IMAGES)], split.scaler.fill)
+    return imputed(split.validation[:: -(-len(split.validation) // SHOWN_IMAGES)], split.fill)
 
 
-def write_samples(result: Result, name: str, split: Split, data: Dataset, folder: Path) -> None:
-    start = result.recipe.initializer
+def write_samples(result: RunResult, name: str, split: Split, data: Dataset, folder: Path) -> None:
+    start = result.config.initializer
     if not (data.image_shape and isinstance(start, Generative) and isinstance(result.initial, Network)):
         return
     images = _some_images(split)
@@ -57,12 +57,12 @@ def write_samples(result: Result, name: str, split: Split, data: Dataset, folder
 
 def _write_outputs(summary: Summary, data: Dataset, folder: Path) -> None:
     """What the first run of each initialiser makes of its validation rows."""
-    task = Training.of(summary.entries[0].results[0])
+    task = TrainingTask.of(summary.entries[0].results[0])
     split = task.split(data)
     if task.classifies:
         return
     shown = sample(np.arange(len(split.validation)), SHOWN_CODES, np.random.default_rng(0))
-    rows = imputed(split.validation[shown], split.scaler.fill)
+    rows = imputed(split.validation[shown], split.fill)
     firsts = {entry.name: entry.results[0] for entry in summary.entries if not entry.diverged}
     if data.image_shape:
         images = _some_images(split)

@@ -17,8 +17,8 @@ from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import FuncFormatter, LogFormatter
 
 from ..analysis.significance import half_interval
-from ..experiments.summary import Summary
-from ..training.loop import Result
+from ..comparison.summary import Summary
+from ..training.loop import RunResult
 
 STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
 # Matplotlib's own, and then what Linux, macOS and Windows may have for Chinese, Japanese and Korean.
@@ -94,7 +94,7 @@ def _draw_curves(axes: Axes, summary: Summary, against: str) -> None:
     axes.set_xlabel("epoch" if against == "epoch" else "seconds, the initializer's included")
 
 
-def matrices(result: Result, path: Path, title: str) -> None:
+def matrices(result: RunResult, path: Path, title: str) -> None:
     """Kernels before and after training: all of them, or of a deep network an even choice."""
     count = len(result.network.kernels)
     depth = min(count, 6)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..core.principal import principal_axes
 from ..core.seeds import sample
+from ..nn.principal import principal_axes
 from .figures import figure
 
 MOST_CLASSES = 10

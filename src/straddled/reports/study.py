@@ -11,17 +11,18 @@ import pandas as pd
 from matplotlib.axes import Axes
 from optuna.trial import TrialState
 
-from ..core.options import as_texts, flag
-from ..experiments.explore import VALUES
+from ..core.options import as_texts
+from ..core.spelling import flag
 from ..initializers.registry import describe
-from ..training.recipe import Recipe
+from ..training.config import TrainingConfig
+from ..tuning.plan import VALUES
 from .figures import figure, logarithmic
 
 MOST_SLICES = 12
 FEWEST_FOR_IMPORTANCE = 3
 
 
-def as_options(winner: Recipe, base: Recipe) -> str:
+def as_options(winner: TrainingConfig, base: TrainingConfig) -> str:
     """The winner as options of any command."""
     changed = {"initializer": describe(winner.initializer)}
     changed |= {key: text for key, text in as_texts(winner).items() if text != as_texts(base)[key]}

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from ..comparison.summary import Summary
 from ..core.errors import listing
-from ..experiments.summary import Summary
 
 MEASURES = {
     "accuracy": "accuracy",

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from ..analysis.anomalies import anomaly_class, commonest, detection, label_text
+from ..comparison.summary import Summary
 from ..data.dataset import Dataset
 from ..data.splits import Split
-from ..experiments.summary import Summary
-from ..models.model import Model
+from ..detection.labels import anomaly_class, commonest, detection, label_text
+from ..detection.model import Model
 from . import figures, scores
 from .comparison import write_samples, write_tables
 from .tables import in_words

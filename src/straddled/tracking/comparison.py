@@ -7,24 +7,24 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from ..comparison.plan import Comparison
+from ..comparison.summary import InitializerRuns, Summary
 from ..core.errors import StraddledError, listing
-from ..experiments.compare import Comparison
-from ..experiments.executor import Done, Progress
-from ..experiments.records import write_result
-from ..experiments.summary import Entry, Summary
-from ..experiments.tasks import Training
+from ..parallel.executor import Done, Progress
 from ..reports.comparison import write_matrices, write_report, write_tables
 from ..reports.tables import in_words
+from ..training.records import write_result
+from ..training.tasks import TrainingTask
 from .models import log_result
 from .resuming import IDENTITY_TAG, PULSE_SECONDS, PULSE_TAG, has_ended, identity, interrupted, spools, take_back
-from .runs import MODEL_TAG, STATUS_TAG, Runs, tracked
+from .runs import MODEL_TAG, STATUS_TAG, Tracker, tracked
 from .store import FAILURES, failure
 from .training import TrainingLog
 
 AGAINST_OTHERS = ["p_value", "paired_p_value", "epochs_to_target", "seconds_to_target"]
 
 
-def log_summary(runs: Runs, run_id: str, summary: Summary, folder: Path) -> None:
+def log_summary(runs: Tracker, run_id: str, summary: Summary, folder: Path) -> None:
     # Fenced, so that the UI shows it as written.
     runs.tag(run_id, {"mlflow.note.content": f"```\n{in_words(summary, explained=False)[:7900]}\n```"})
     runs.files(run_id, folder)
@@ -41,12 +41,12 @@ def comparison_log(comparison: Comparison, folder: Path, resume: bool) -> Iterat
 class ComparisonLog:
     """Records a comparison as it runs, and leaves its files in `folder`. If the store fails, training goes on."""
 
-    def __init__(self, runs: Runs, comparison: Comparison, folder: Path) -> None:
+    def __init__(self, runs: Tracker, comparison: Comparison, folder: Path) -> None:
         self.runs, self.parent, self.comparison, self.folder = runs, runs.parent, comparison, folder
         self.names = {task: name for name, tasks in comparison.tasks.items() for task in tasks}
         self.groups: dict[str, str] = {}  # run ids, by initialiser
         self.models: dict[str, str] = {}  # logged models' ids, by initialiser
-        self.logs: dict[Training, TrainingLog] = {}
+        self.logs: dict[TrainingTask, TrainingLog] = {}
         self.failure: Exception | None = None
         self.pulse = 0.0
         if runs.resumed:
@@ -128,24 +128,24 @@ class ComparisonLog:
         (log := self._log_of(event.task)).result(event.value, self.comparison.rule)
         self.runs.end(log.run_id, "FAILED" if event.value.status == "diverged" else "FINISHED")
 
-    def _title(self, task: Training) -> str:
-        rate = f" rate {task.recipe.learning_rate:.15g}" if task.tuning else ""
+    def _title(self, task: TrainingTask) -> str:
+        rate = f" rate {task.config.learning_rate:.15g}" if task.tuning else ""
         return f"{self.names[task]}{rate} run {task.run}"
 
-    def _log_of(self, task: Training) -> TrainingLog:
+    def _log_of(self, task: TrainingTask) -> TrainingLog:
         if task not in self.logs:
             if (name := self.names[task]) not in self.groups:
                 self.groups[name] = self.runs.start(self.parent, "initializer", name)
             run_id = self.runs.start(self.groups[name], "seed", self._title(task))
-            self.runs.settings(run_id, task.recipe.texts | {"run": str(task.run)})
+            self.runs.settings(run_id, task.config.texts | {"run": str(task.run)})
             self.logs[task] = TrainingLog(self.runs, run_id)
         return self.logs[task]
 
-    def _end_group(self, entry: Entry) -> None:
+    def _end_group(self, entry: InitializerRuns) -> None:
         run_id, runs = self.groups[entry.name], self.runs
         known = runs.client.get_run(run_id).data  # a command that was cut short may have logged some of this
         if not known.params:
-            runs.settings(run_id, entry.results[0].recipe.texts)
+            runs.settings(run_id, entry.results[0].config.texts)
         runs.figures(run_id, entry.figures(self.comparison.rule))
         if entry.sound:
             for key in ("train_loss", "val_loss"):

@@ -1,6 +1,5 @@
 """An index as an MLflow pyfunc model."""
 
-import tempfile
 from os import PathLike
 from pathlib import Path
 
@@ -10,11 +9,12 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import Array, DataType
 
 from ..core.errors import StraddledError
-from ..data.documents import Documents
 from ..hashing import storage
 from ..hashing.index import Index
+from ..io.documents import Documents
+from ..io.files import scratch_folder
 from .pyfunc import save_bundled
-from .runs import Runs
+from .runs import Tracker
 
 
 def save_index(index: Index, folder: str | PathLike) -> None:
@@ -28,7 +28,7 @@ def save_index(index: Index, folder: str | PathLike) -> None:
         Schema([ColSpec(kind, name) for name, kind in outputs.items()]),
         ParamSchema([ParamSpec("top", "long", 10)]),
     )
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         storage.save(index, data := Path(scratch, storage.WITHIN_MLFLOW_MODEL.name))
         example = pd.DataFrame({"text": ["any words"]})
         metadata = {"straddled_format": storage.FORMAT, "bits": index.hasher.bits}
@@ -43,13 +43,13 @@ def save_index(index: Index, folder: str | PathLike) -> None:
         )
 
 
-def log_setup(runs: Runs, settings: dict[str, str], documents: Documents, source: Path) -> None:
+def log_setup(runs: Tracker, settings: dict[str, str], documents: Documents, source: Path) -> None:
     runs.settings(runs.parent, settings)
     runs.input(runs.parent, "training", documents.name, documents.digest, str(source.absolute()), len(documents.texts))
 
 
-def log_index(runs: Runs, index: Index) -> str:
+def log_index(runs: Tracker, index: Index) -> str:
     """The store gets the vocabulary, the codes and the ids, but no document's preview or word counts."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         save_index(index.without_contents, folder := Path(scratch, "model"))
         return runs.model(runs.parent, "hash", folder)

@@ -1,6 +1,5 @@
 """Open a saved or registered model, with our own code and never with the code inside it."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -8,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.errors import StraddledError
-from ..models import storage
-from ..models.model import Model
+from ..detection import storage
+from ..detection.model import Model
+from ..io.files import scratch_folder
 
 if TYPE_CHECKING:
     from ..hashing.index import Index
@@ -45,6 +45,6 @@ def _folder_of(source: str | PathLike) -> Iterator[Path]:
 
     from .store import open_store, store_errors
 
-    with store_errors(), tempfile.TemporaryDirectory() as folder:
+    with store_errors(), scratch_folder() as folder:
         open_store(create=False)
-        yield Path(download_artifacts(str(source), dst_path=folder))
+        yield Path(download_artifacts(str(source), dst_path=str(folder)))

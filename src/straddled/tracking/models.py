@@ -1,6 +1,5 @@
 """Trained networks as MLflow models."""
 
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -9,36 +8,39 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 
-from ..analysis.anomalies import commonest
 from ..data.dataset import Dataset
 from ..data.splits import Split
-from ..experiments.packaging import package, seen_rows
-from ..experiments.tasks import Training
+from ..detection import storage
+from ..detection.labels import commonest
+from ..detection.model import DEFAULT_QUANTILE, Model
+from ..detection.outputs import predictions
+from ..detection.packaging import package, seen_rows
 from ..initializers.registry import describe
-from ..models import storage
-from ..models.model import DEFAULT_QUANTILE, Model
-from ..models.outputs import predictions
+from ..io.files import scratch_folder
 from ..reports.comparison import file_name
-from ..training.blueprint import Snapshot
-from ..training.loop import Result
+from ..training.blueprint import Checkpoint
+from ..training.loop import RunResult
+from ..training.tasks import TrainingTask
 from .flavours import save_flavour
 from .pyfunc import save_bundled
-from .runs import Runs
+from .runs import Tracker
 
 USUAL_TAG = "straddled.usual_label"
 SEEN_ROWS = "seen_rows.npy"
 
 
-def save_result(result: Result, split: Split, data: Dataset, folder: Path, quantile: float = DEFAULT_QUANTILE) -> None:
-    if isinstance(result.network, Snapshot):
+def save_result(
+    result: RunResult, split: Split, data: Dataset, folder: Path, quantile: float = DEFAULT_QUANTILE
+) -> None:
+    if isinstance(result.network, Checkpoint):
         save_flavour(result.network, split, data, folder)
     else:
         save_pyfunc(package(result, split, data, quantile), folder, data.positional)
 
 
-def log_result(runs: Runs, run_id: str, result: Result, data: Dataset) -> str:
-    with tempfile.TemporaryDirectory() as scratch:
-        save_result(result, Training.of(result).split(data), data, folder := Path(scratch, "model"))
+def log_result(runs: Tracker, run_id: str, result: RunResult, data: Dataset) -> str:
+    with scratch_folder() as scratch:
+        save_result(result, TrainingTask.of(result).split(data), data, folder := Path(scratch, "model"))
         return log_saved(runs, run_id, result, data, folder)
 
 
@@ -56,16 +58,16 @@ def save_pyfunc(model: Model, folder: Path, positional: bool) -> None:
             [ParamSpec("quantile", "double", float(model.quantile)), ParamSpec("reconstruct", "boolean", True)]
         ),
     )
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         storage.save(model, data := Path(scratch, storage.WITHIN_MLFLOW_MODEL.name))
         metadata = {"straddled_format": storage.FORMAT, "threshold": model.threshold()}
-        save_bundled(folder, "models.outputs", data, signature=signature, input_example=example, metadata=metadata)
+        save_bundled(folder, "detection.outputs", data, signature=signature, input_example=example, metadata=metadata)
 
 
-def log_saved(runs: Runs, run_id: str, result: Result, data: Dataset, folder: Path) -> str:
+def log_saved(runs: Tracker, run_id: str, result: RunResult, data: Dataset, folder: Path) -> str:
     """Log a saved model with what `register` needs to judge it, and return its id."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         np.save(Path(scratch, SEEN_ROWS), seen_rows(result, data))
-        runs.files(run_id, Path(scratch))
+        runs.files(run_id, scratch)
     runs.tag(run_id, {USUAL_TAG: commonest(data.labels)})
-    return runs.model(run_id, file_name(describe(result.recipe.initializer)), folder)
+    return runs.model(run_id, file_name(describe(result.config.initializer)), folder)

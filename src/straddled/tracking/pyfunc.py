@@ -1,7 +1,6 @@
 """MLflow pyfunc models that carry their own code, and so need no install of this package."""
 
 import hashlib
-import tempfile
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -9,13 +8,13 @@ from typing import Any
 
 import mlflow.pyfunc
 
-from ..core.files import drafted
+from ..io.files import drafted, scratch_folder
 
 
 def save_bundled(folder: Path, loader: str, data: Path, needs: Sequence[str] = (), **options: Any) -> None:
     """`loader` is one of our modules, which may import its own package and `core`."""
-    with tempfile.TemporaryDirectory() as scratch, drafted(folder) as draft:
-        code = _bundle(Path(scratch), ["core", loader.partition(".")[0]])
+    with scratch_folder() as scratch, drafted(folder) as draft:
+        code = _bundle(scratch, ["core", "nn", "features", loader.partition(".")[0]])
         mlflow.pyfunc.save_model(
             str(draft),
             loader_module=f"{code.name}.{loader}",

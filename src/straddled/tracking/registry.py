@@ -1,6 +1,5 @@
 """The model registry: versions, and the aliases champion and challenger."""
 
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +11,9 @@ from mlflow.exceptions import MlflowException
 
 from ..core.errors import StraddledError
 from ..data.loading import read_file
-from ..data.tables.reading import Reading
-from ..experiments.contest import Contestant, judge
+from ..detection.contest import Contestant, judge
+from ..io.files import scratch_folder
+from ..io.options import ReadOptions
 from .loading import load
 from .models import SEEN_ROWS, USUAL_TAG
 from .runs import KIND_TAG, MODEL_TAG, chosen_experiment, user
@@ -27,7 +27,9 @@ def check_name(name: str) -> None:
         raise StraddledError(f"A model's name must not be empty or hold / : or @; got {name!r}.")
 
 
-def register(client: MlflowClient, name: str, run_id: str | None, validation: Path | None, reading: Reading) -> str:
+def register(
+    client: MlflowClient, name: str, run_id: str | None, validation: Path | None, read_options: ReadOptions
+) -> str:
     """Register a run's model, once, and say which alias it has and why."""
     check_name(name)
     run = client.get_run(run_id) if run_id else _latest(client)
@@ -54,7 +56,7 @@ def register(client: MlflowClient, name: str, run_id: str | None, validation: Pa
         wins, reason = False, "to contest the champion, give --validation with rows that neither trained on"
     else:
         sides = [(logged.model_uri, logged.source_run_id), (f"models:/{name}/{champion.version}", champion.run_id)]
-        wins, reason = judge(*(_contestant(client, *side, validation, reading) for side in sides))
+        wins, reason = judge(*(_contestant(client, *side, validation, read_options) for side in sides))
 
     version = known or _create_version(client, name, logged, new_name=not versions)
     alias = "champion" if wins else "challenger"
@@ -116,10 +118,10 @@ def _create_version(client: MlflowClient, name: str, logged: LoggedModel, new_na
     return client.create_model_version(name, logged.model_uri, logged.source_run_id, tags, model_id=logged.model_id)
 
 
-def _contestant(client: MlflowClient, uri: str, run_id: str, validation: Path, reading: Reading) -> Contestant:
+def _contestant(client: MlflowClient, uri: str, run_id: str, validation: Path, read_options: ReadOptions) -> Contestant:
     model = load(uri)
-    codes = " ".join(map(str, {*model.form.missing, *reading.missing_codes}))
-    with tempfile.TemporaryDirectory() as folder:
-        seen = np.load(client.download_artifacts(run_id, SEEN_ROWS, folder), allow_pickle=False)
-    data = read_file(validation, replace(reading, missing=codes), model)
+    codes = " ".join(map(str, {*model.form.missing, *read_options.missing_codes}))
+    with scratch_folder() as folder:
+        seen = np.load(client.download_artifacts(run_id, SEEN_ROWS, str(folder)), allow_pickle=False)
+    data = read_file(validation, replace(read_options, missing=codes), model)
     return Contestant(model, data, seen, client.get_run(run_id).data.tags[USUAL_TAG])

@@ -9,12 +9,24 @@ from pathlib import Path
 from mlflow import MlflowClient
 from mlflow.entities import Run
 
+from ..comparison.plan import Comparison
 from ..core.errors import StraddledError, differences
-from ..experiments.compare import Comparison
-from ..experiments.owners import is_alive, this_process
-from ..experiments.records import read_result
-from ..experiments.tasks import Training
-from .runs import KIND_TAG, NAME_TAG, OWNER_TAG, PARENT_TAG, SETTING, STATUS_TAG, Runs, chosen_experiment, search, user
+from ..core.owners import is_alive, this_process
+from ..io.files import scratch_folder
+from ..training.records import read_result
+from ..training.tasks import TrainingTask
+from .runs import (
+    KIND_TAG,
+    NAME_TAG,
+    OWNER_TAG,
+    PARENT_TAG,
+    SETTING,
+    STATUS_TAG,
+    Tracker,
+    chosen_experiment,
+    search,
+    user,
+)
 
 IDENTITY_TAG = "straddled.rows"
 PULSE_TAG, PULSE_SECONDS = "straddled.pulse", 15  # by which another machine can tell that it still runs
@@ -69,7 +81,9 @@ def _differences(run: Run, comparison: Comparison) -> str:
     return differences(stored | {"data": run.data.tags[IDENTITY_TAG]}, now, ignored=ANYWHERE)
 
 
-def take_back(runs: Runs, comparison: Comparison, names: dict[str, Training]) -> tuple[dict[str, Run], set[Training]]:
+def take_back(
+    runs: Tracker, comparison: Comparison, names: dict[str, TrainingTask]
+) -> tuple[dict[str, Run], set[TrainingTask]]:
     """Give the comparison its finished results, and delete the runs that were cut short.
 
     Returns the initialisers' runs by name, and the trainings that the store holds whole.
@@ -80,9 +94,9 @@ def take_back(runs: Runs, comparison: Comparison, names: dict[str, Training]) ->
         for seed in _children(runs.client, group):
             task = names[seed.data.tags[NAME_TAG]]
             if has_ended(seed) and task not in logged:
-                with tempfile.TemporaryDirectory() as folder:
-                    runs.client.download_artifacts(seed.info.run_id, "", folder)  # a failure here is the store's
-                    result = read_result(Path(folder), task, comparison.data)
+                with scratch_folder() as folder:
+                    runs.client.download_artifacts(seed.info.run_id, "", str(folder))  # a failure here is the store's
+                    result = read_result(folder, task, comparison.data)
                 if result:
                     comparison.results[task] = result
                     logged.add(task)

@@ -18,8 +18,8 @@ from mlflow.entities import DatasetInput, InputTag, LoggedModelOutput, Metric, P
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model as ModelFile
 
+from ..core.owners import this_process
 from ..data.dataset import Dataset
-from ..experiments.owners import this_process
 from .store import FAILURES, how_to_browse, insert_curves, open_store, store_errors
 
 FORMAT = "1"  # of our runs: their tags, metric names and artifacts
@@ -31,7 +31,7 @@ SETTING = "setting."  # before our parameters, because the launcher has logged t
 EXPERIMENT_KIND = "mlflow.experimentKind"
 
 
-class Runs:
+class Tracker:
     """One command's parent run and the runs under it. Under `mlflow run` the parent is the launcher's."""
 
     def __init__(self, client: MlflowClient, kind: str, name: str, resumed: str | None = None) -> None:
@@ -136,10 +136,10 @@ class Runs:
 
 
 @contextmanager
-def tracked(kind: str, name: str, earlier: Callable[[MlflowClient], str | None] | None = None) -> Iterator[Runs]:
+def tracked(kind: str, name: str, earlier: Callable[[MlflowClient], str | None] | None = None) -> Iterator[Tracker]:
     """`earlier` may find a parent run to go on with."""
     with store_errors():
-        runs = Runs(client := open_store(), kind, name, earlier(client) if earlier else None)
+        runs = Tracker(client := open_store(), kind, name, earlier(client) if earlier else None)
         try:
             yield runs
         except BaseException as error:

@@ -17,7 +17,7 @@ from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from ..core.errors import StraddledError
-from ..core.files import SQLITE, create_once
+from ..io.files import SQLITE, create_once
 
 MetricRow = tuple[str, float, int, int]  # key, value, timestamp and step
 INSERT_METRIC = "INSERT INTO metrics (key, value, timestamp, step, run_uuid, is_nan) VALUES (?, ?, ?, ?, ?, 0)"

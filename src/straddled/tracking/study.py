@@ -3,10 +3,10 @@
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from ..experiments.explore import Exploration
-from ..experiments.owners import is_alive, this_process
-from ..experiments.search import Attempt
-from .runs import STATUS_TAG, Runs
+from ..core.owners import is_alive, this_process
+from ..tuning.plan import StudyPlan
+from ..tuning.search import RunningTrial
+from .runs import STATUS_TAG, Tracker
 from .store import local_database
 
 LAST_PARENT = "mlflow_parent"
@@ -20,20 +20,20 @@ def default_storage() -> str:
 
 
 class StudyLog:
-    def __init__(self, runs: Runs, exploration: Exploration, study: optuna.Study) -> None:
-        self.runs, self.objectives = runs, exploration.objectives
-        runs.settings(runs.parent, exploration.identity | {"study": exploration.name})
-        runs.data(runs.parent, exploration.data)
+    def __init__(self, runs: Tracker, plan: StudyPlan, study: optuna.Study) -> None:
+        self.runs, self.objectives = runs, plan.objectives
+        runs.settings(runs.parent, plan.identity | {"study": plan.name})
+        runs.data(runs.parent, plan.data)
         if (last := study.user_attrs.get(LAST_PARENT)) and is_alive(last["owner"]) is False:
             runs.end_abandoned(last["experiment"], last["run"])
         study.set_user_attr(
             LAST_PARENT, {"experiment": runs.experiment_id, "run": runs.parent, "owner": this_process()}
         )
 
-    def record(self, trial: FrozenTrial, attempt: Attempt) -> None:
+    def record(self, trial: FrozenTrial, attempt: RunningTrial) -> None:
         runs, history = self.runs, attempt.results[0].history
         run_id = runs.start(runs.parent, "trial", f"trial {trial.number}")
-        runs.settings(run_id, attempt.recipe.texts | {key: str(value) for key, value in trial.params.items()})
+        runs.settings(run_id, attempt.config.texts | {key: str(value) for key, value in trial.params.items()})
         points = history[:: -(-len(history) // CURVE_POINTS)]
         runs.metrics(run_id, [("val_loss", point.val_loss, point.epoch) for point in [*points[:-1], history[-1]]])
         status = (

@@ -11,34 +11,34 @@ from typing import Any
 import numpy as np
 
 from ..adapters.slots import adapter_for, framework_of
+from ..core.blocks import blocks
 from ..core.errors import StraddledError, require_extra, unknown
-from ..core.network import blocks
 from ..core.seeds import stream
 from ..data.dataset import Dataset
 from ..data.packing import Packing
-from .recipe import ARCHITECTURES, Recipe
+from .config import ARCHITECTURES, TrainingConfig
 
 
 @dataclass(frozen=True)
 class Blueprint:
     """How to make a recipe's model afresh for some data. Unlike the model, it can go to a worker."""
 
-    recipe: Recipe
+    config: TrainingConfig
     columns: int
     image_shape: tuple[int, ...] | None
     classes: int
     packing: Packing | None  # None for an autoencoder
 
     @classmethod
-    def of(cls, recipe: Recipe, data: Dataset) -> "Blueprint":
-        columns, classifies = len(data.columns), recipe.loss == "cross_entropy" and not data.packing
+    def of(cls, config: TrainingConfig, data: Dataset) -> "Blueprint":
+        columns, classifies = data.shape[1], config.loss == "cross_entropy" and not data.packing
         if classifies and not len(data.classes):
             raise StraddledError("A classifier needs --label, naming a column of classes with no blanks.")
-        if recipe.architecture == "conv" and not data.image_shape:
+        if config.architecture == "conv" and not data.image_shape:
             raise StraddledError("conv needs images: mnist, fashion-mnist, or an array of shape (rows, height, width).")
         packing = Packing((columns,)) if classifies else data.packing
         return cls(
-            recipe,
+            config,
             data.packing.input_shape[-1] if data.packing else columns,
             data.image_shape,
             len(data.classes),
@@ -47,7 +47,7 @@ class Blueprint:
 
     def make(self, run: int = 0) -> Any:
         """The frameworks are seeded too, for dropout and for the weights that no initialiser sets."""
-        factory, seed = self._factory(), int(stream(self.recipe.seed, "framework", run).integers(2**31))
+        factory, seed = self._factory(), int(stream(self.config.seed, "framework", run).integers(2**31))
         if "torch" in sys.modules:
             sys.modules["torch"].manual_seed(seed)
         if "keras" in sys.modules:
@@ -58,15 +58,15 @@ class Blueprint:
         return self.packing.unpack(rows)[0] if self.packing else rows
 
     def _factory(self) -> Callable[[], Any]:
-        recipe, factory = self.recipe, self.recipe.architecture
+        config, factory = self.config, self.config.architecture
         if factory in ARCHITECTURES:
             require_extra("torch")
             from .modules import ConvolutionalAutoencoder, classifier
 
             if factory == "classifier":
-                return lambda: classifier(self.columns, recipe.layers, self.classes, recipe.activation)
+                return lambda: classifier(self.columns, config.layers, self.classes, config.activation)
             shape = self.image_shape or ()
-            return lambda: ConvolutionalAutoencoder(shape, recipe.layers, recipe.activation, recipe.output)
+            return lambda: ConvolutionalAutoencoder(shape, config.layers, config.activation, config.output)
         found = factory if callable(factory) else _imported(factory)
         try:
             inspect.signature(found).bind()
@@ -87,7 +87,7 @@ def _imported(name: str) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class Snapshot:
+class Checkpoint:
     """A framework's model as plain arrays. It answers as a `Network` does."""
 
     blueprint: Blueprint
@@ -97,7 +97,7 @@ class Snapshot:
     has_encoder: bool
 
     @classmethod
-    def of(cls, blueprint: Blueprint, model: Any) -> "Snapshot":
+    def of(cls, blueprint: Blueprint, model: Any) -> "Checkpoint":
         adapter = adapter_for(model)
         kernels = [slot.kernel.read().astype("f").reshape(slot.shape.fan_in, -1) for slot in adapter.slots(model)]
         return cls(blueprint, framework_of(model), adapter.state(model), kernels, hasattr(model, "encoder"))

@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..core.errors import StraddledError, require_extra
-from .recipe import Recipe
+from .config import TrainingConfig
 
 # The speeds by which the time on each is estimated. Those of the GPU are cautious guesses, not measurements.
 CORE_FLOPS, GPU_FLOPS = 70e9, 3e12
@@ -43,16 +43,16 @@ def running_on(device: str) -> Iterator[None]:
 
 
 def device_for(
-    recipe: Recipe, shape: tuple[int, ...], runs: int = 1, cores: int = 1, together: int = 1
+    config: TrainingConfig, shape: tuple[int, ...], runs: int = 1, cores: int = 1, together: int = 1
 ) -> Literal["cpu", "cuda"]:
     """`together` is how many of the runs could train as one model."""
-    if recipe.device == "cuda":
+    if config.device == "cuda":
         require_gpu()
-    if recipe.device != "auto":
-        return recipe.device
-    if not gpu_is_faster(recipe, shape[0], shape[1], runs, cores, together):
+    if config.device != "auto":
+        return config.device
+    if not gpu_is_faster(config, shape[0], shape[1], runs, cores, together):
         return "cpu"
-    return "cuda" if _gpu_memory() > 2 * (RESIDENT_BYTES * shape[0] * shape[1] + run_bytes(recipe, *shape)) else "cpu"
+    return "cuda" if _gpu_memory() > 2 * (RESIDENT_BYTES * shape[0] * shape[1] + run_bytes(config, *shape)) else "cpu"
 
 
 def require_gpu() -> None:
@@ -61,19 +61,19 @@ def require_gpu() -> None:
         raise StraddledError("--device cuda needs a GPU that PyTorch can use, and it sees none. Use --device cpu.")
 
 
-def gpu_is_faster(recipe: Recipe, rows: int, columns: int, runs: int, cores: int, together: int) -> bool:
-    if recipe.architecture != "dense" or recipe.engine not in ("auto", "torch"):
+def gpu_is_faster(config: TrainingConfig, rows: int, columns: int, runs: int, cores: int, together: int) -> bool:
+    if config.architecture != "dense" or config.engine not in ("auto", "torch"):
         return False
-    epochs = min(recipe.epochs, 4 * (recipe.patience or recipe.epochs))
-    flops = 6 * recipe.dense(columns).weights * rows * epochs
-    steps = epochs * -(-rows // recipe.batch(rows))
-    one_core = flops / CORE_FLOPS + steps * TORCH_STEP * bool(recipe.regularizers or recipe.engine == "torch")
+    epochs = min(config.epochs, 4 * (config.patience or config.epochs))
+    flops = 6 * config.dense(columns).weights * rows * epochs
+    steps = epochs * -(-rows // config.batch(rows))
+    one_core = flops / CORE_FLOPS + steps * TORCH_STEP * bool(config.regularizers or config.engine == "torch")
     return GPU_START + steps * GPU_STEP * -(-runs // together) + runs * flops / GPU_FLOPS < one_core * -(-runs // cores)
 
 
-def run_bytes(recipe: Recipe, rows: int, columns: int, held: int | None = None) -> int:
+def run_bytes(config: TrainingConfig, rows: int, columns: int, held: int | None = None) -> int:
     """Roughly: weights with their copies and moments, the layers' values for the rows `held` at once, the order."""
-    architecture, held = recipe.dense(columns), held or recipe.batch(rows)
+    architecture, held = config.dense(columns), held or config.batch(rows)
     return 4 * (9 * architecture.weights + 8 * held * sum(architecture.widths) + 4 * rows)
 
 

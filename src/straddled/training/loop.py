@@ -12,14 +12,14 @@ from numpy.rec import recarray  # a worker can send the class by name only once 
 from ..adapters.slots import framework_of
 from ..analysis.baselines import mean_baseline
 from ..analysis.dead_units import dead_units
-from ..core.losses import imputed
-from ..core.network import Network
 from ..core.seeds import sample, stream
 from ..data.splits import Split
-from .blueprint import Blueprint, Snapshot
+from ..nn.losses import imputed
+from ..nn.network import Network
+from .blueprint import Blueprint, Checkpoint
+from .config import TrainingConfig
 from .devices import running_on
 from .engines import engine_maker, run_epoch
-from .recipe import Recipe
 from .starting import shown_rows, start_model, start_network
 
 # A run's yardstick is the larger of its first loss and the column means' loss. It has diverged when its
@@ -31,7 +31,7 @@ GAIN = 0.005  # early stopping's patience starts again when the tuning loss fall
 Status = Literal["finished", "stopped", "diverged"]
 
 
-class Point(NamedTuple):
+class Epoch(NamedTuple):
     """The state after an epoch; epoch 0 is the untrained network."""
 
     epoch: int
@@ -42,12 +42,12 @@ class Point(NamedTuple):
 
 
 def history_of(points: Iterable[Sequence[float]]) -> recarray:
-    return np.array(list(map(tuple, points)), list(Point.__annotations__.items())).view(recarray)
+    return np.array(list(map(tuple, points)), list(Epoch.__annotations__.items())).view(recarray)
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
-    recipe: Recipe
+class RunResult:
+    config: TrainingConfig
     run: int
     status: Status
     history: recarray  # with the fields of Point
@@ -59,8 +59,8 @@ class Result:
     measures: dict[str, float] = field(default_factory=dict)  # on validation rows, such as accuracy
 
     @property
-    def kept(self) -> Point:
-        return Point(*self.history[self.kept_epoch].item())
+    def kept(self) -> Epoch:
+        return Epoch(*self.history[self.kept_epoch].item())
 
     @property
     def tuned(self) -> bool:
@@ -68,32 +68,32 @@ class Result:
         return not math.isnan(self.history.tuning_loss[0])
 
 
-Watcher = Callable[[Point], bool | None]  # hears of each epoch, and returns True to stop the run
+Callback = Callable[[Epoch], bool | None]  # hears of each epoch, and returns True to stop the run
 
 
 def fit(
-    recipe: Recipe,
+    config: TrainingConfig,
     split: Split,
     run: int = 0,
-    watch: Watcher = lambda point: False,
+    callback: Callback = lambda point: False,
     blueprint: Blueprint | None = None,
     cores: int | None = None,
-) -> Result:
+) -> RunResult:
     """Train the recipe's dense autoencoder, or else the blueprint's model. A lone run may be given `cores`."""
     model = blueprint.make(run) if blueprint else None
-    make_engine = engine_maker(recipe, framework_of(model) if blueprint else None, len(split.train), cores)
-    with running_on(recipe.known_device):  # the engine's libraries are loaded by now, and so get its limit
-        began, fill = time.perf_counter(), split.scaler.fill
+    make_engine = engine_maker(config, framework_of(model) if blueprint else None, len(split.train), cores)
+    with running_on(config.known_device):  # the engine's libraries are loaded by now, and so get its limit
+        began, fill = time.perf_counter(), split.fill
         if blueprint:
-            examples = blueprint.inputs(shown_rows(recipe, split.train, fill, run))
-            start_model(model, recipe.initializer, examples if len(examples) else None, recipe.seed, run)
-        initial = Snapshot.of(blueprint, model) if blueprint else start_network(recipe, split.train, fill, run)
-        course = Course(recipe, split, run, watch, initial, time.perf_counter() - began)
-        engine = make_engine(initial, recipe, fill)
+            examples = blueprint.inputs(shown_rows(config, split.train, fill, run))
+            start_model(model, config.initializer, examples if len(examples) else None, config.seed, run)
+        initial = Checkpoint.of(blueprint, model) if blueprint else start_network(config, split.train, fill, run)
+        course = Course(config, split, run, callback, initial, time.perf_counter() - began)
+        engine = make_engine(initial, config, fill)
         while not course.ended:
             began, epoch = time.perf_counter(), len(course.history)
             loss = (
-                run_epoch(engine, recipe, split.train, course.shuffling, epoch) if epoch else engine.loss(split.train)
+                run_epoch(engine, config, split.train, course.shuffling, epoch) if epoch else engine.loss(split.train)
             )
             held = engine.loss(split.validation), math.nan if split.tuning is None else engine.loss(split.tuning)
             course.record(loss, *held, time.perf_counter() - began if epoch else 0.0, engine.network)
@@ -103,54 +103,56 @@ def fit(
 class Course:
     """One run's history, and the judge of when it ends and which weights it keeps."""
 
-    def __init__(self, recipe: Recipe, split: Split, run: int, watch: Watcher, initial: Any, seconds: float) -> None:
-        self.recipe, self.split, self.run, self.watch, self.seconds = recipe, split, run, watch, seconds
+    def __init__(
+        self, config: TrainingConfig, split: Split, run: int, callback: Callback, initial: Any, seconds: float
+    ) -> None:
+        self.config, self.split, self.run, self.callback, self.seconds = config, split, run, callback, seconds
         self.initial = self.network = initial
-        self.shuffling = stream(recipe.seed, "batches", run)
-        self.history: list[Point] = []
+        self.shuffling = stream(config.seed, "batches", run)
+        self.history: list[Epoch] = []
         self.ended: Status | None = None
 
     @property
     def probe(self) -> np.ndarray:
-        return sample(self.split.train, 10_000, stream(self.recipe.seed, "probe", self.run))
+        return sample(self.split.train, 10_000, stream(self.config.seed, "probe", self.run))
 
     def record(
         self, train: float, validation: float, tuning: float, seconds: float, network: Callable[[], Any]
     ) -> None:
         """The losses after the next epoch, which took `seconds`."""
-        recipe, self.seconds = self.recipe, self.seconds + seconds
+        config, self.seconds = self.config, self.seconds + seconds
         self.history.append(
-            now := Point(len(self.history), float(train), float(validation), float(tuning), self.seconds)
+            now := Epoch(len(self.history), float(train), float(validation), float(tuning), self.seconds)
         )
         if not now.epoch:
             dense = isinstance(self.initial, Network)
-            level = mean_baseline(recipe.reconstruction_loss, self.probe, self.split.scaler.fill) if dense else 0
+            level = mean_baseline(config.reconstruction_loss, self.probe, self.split.fill) if dense else 0
             self.yardstick = max(abs(train), level, 0.01)
             # No regulariser has had a say in the untrained network, so any later one is better.
-            self.kept = self.last_gain = now._replace(tuning_loss=math.inf) if recipe.regularizers else now
-        stop = self.watch(now)
+            self.kept = self.last_gain = now._replace(tuning_loss=math.inf) if config.regularizers else now
+        stop = self.callback(now)
         if not (train <= EXPLODED * self.yardstick and math.isfinite(validation)):
             self.ended = "diverged"
-        elif recipe.patience and now.epoch and tuning < self.kept.tuning_loss:
+        elif config.patience and now.epoch and tuning < self.kept.tuning_loss:
             self.kept, self.network = now, network()
             self.last_gain = now if tuning < (1 - GAIN) * self.last_gain.tuning_loss else self.last_gain
-        if now.epoch == recipe.epochs or now.epoch - self.last_gain.epoch == recipe.patience:
+        if now.epoch == config.epochs or now.epoch - self.last_gain.epoch == config.patience:
             self.ended = self.ended or "finished"
         self.ended = self.ended or ("stopped" if stop else None)
-        if self.ended and not recipe.patience:
+        if self.ended and not config.patience:
             self.kept, self.network = now, network()
 
-    def result(self, loss: Callable[[np.ndarray], float]) -> Result:
+    def result(self, loss: Callable[[np.ndarray], float]) -> RunResult:
         """`loss` measures the last weights on some rows."""
         assert self.ended
-        probe, fill = self.probe, self.split.scaler.fill
-        ruined = self.ended == "finished" and not self.recipe.patience and loss(probe) > RUINED * self.yardstick
+        probe, fill = self.probe, self.split.fill
+        ruined = self.ended == "finished" and not self.config.patience and loss(probe) > RUINED * self.yardstick
         dead, dead_at_first = (
             dead_units(each, imputed(probe, fill)) if isinstance(each, Network) else []
             for each in (self.network, self.initial)
         )
-        return Result(
-            self.recipe,
+        return RunResult(
+            self.config,
             self.run,
             "diverged" if ruined else self.ended,
             history_of(self.history),

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from ..core.losses import mean_loss
-from ..data.memory import usable_memory
+from ..core.memory import usable_memory
 from ..data.splits import Split
+from ..nn.losses import mean_loss
+from .config import TrainingConfig
 from .devices import RESIDENT_BYTES, run_bytes, running_on
 from .engines import batches
 from .engines.torch.stack import Resident, Stack
-from .loop import Course, Result, Watcher
-from .recipe import Recipe
+from .loop import Callback, Course, RunResult
 from .starting import start_network
 
 GPU_SHARE = 0.6  # of its free memory, which is all that a stack plans to take
@@ -25,24 +25,24 @@ CPU_BYTES = 1e9
 class Member(NamedTuple):
     """Its recipe differs from the others' only in the start and the learning rate."""
 
-    recipe: Recipe
+    config: TrainingConfig
     run: int
-    watch: Watcher
+    callback: Callback
 
 
 def fit_together(
     members: Sequence[Member], split_of: Callable[[int], Split], memory: float | None = None
-) -> dict[int, Result]:
+) -> dict[int, RunResult]:
     """Those that fit in `memory` bytes, or at least one, by their places. Each counts an equal share of the seconds."""
-    recipe, splits, taken = members[0].recipe, dict[int, Split](), list[int]()
-    with running_on(recipe.known_device):
+    config, splits, taken = members[0].config, dict[int, Split](), list[int]()
+    with running_on(config.known_device):
         torch.cuda.empty_cache()  # or what an earlier call left would not count as free
-        room = memory or (GPU_SHARE * torch.cuda.mem_get_info()[0] if recipe.device == "cuda" else CPU_BYTES)
+        room = memory or (GPU_SHARE * torch.cuda.mem_get_info()[0] if config.device == "cuda" else CPU_BYTES)
         room = min(room, usable_memory() / 2)  # the host holds its splits and weights too
         for at in sorted(range(len(members)), key=lambda at: members[at].run):  # so that it needs few splits
             known = splits.get(run := members[at].run)
             split = known or split_of(run)
-            room -= run_bytes(recipe, *split.train.shape) + (0 if known else _split_bytes(split))
+            room -= run_bytes(config, *split.train.shape) + (0 if known else _split_bytes(split))
             if taken and room < 0:
                 break
             splits[run] = split
@@ -54,14 +54,14 @@ def _split_bytes(split: Split) -> int:
     return RESIDENT_BYTES * sum(part.size for part in (split.train, split.validation, split.tuning) if part is not None)
 
 
-def _fit_stack(members: list[Member], splits: dict[int, Split]) -> list[Result]:
+def _fit_stack(members: list[Member], splits: dict[int, Split]) -> list[RunResult]:
     courses = []
-    for recipe, run, watch in members:
+    for config, run, callback in members:
         began = time.perf_counter()
-        initial = start_network(recipe, splits[run].train, splits[run].scaler.fill, run)
-        courses.append(Course(recipe, splits[run], run, watch, initial, time.perf_counter() - began))
-    stack = Stack([course.initial for course in courses], recipe := members[0].recipe)
-    owners, fills = [list(splits).index(run) for _, run, _ in members], [split.scaler.fill for split in splits.values()]
+        initial = start_network(config, splits[run].train, splits[run].fill, run)
+        courses.append(Course(config, splits[run], run, callback, initial, time.perf_counter() - began))
+    stack = Stack([course.initial for course in courses], config := members[0].config)
+    owners, fills = [list(splits).index(run) for _, run, _ in members], [split.fill for split in splits.values()]
     train, validation, tuning = (
         None if parts[0] is None else Resident(parts, fills, owners, stack.device)
         for parts in zip(*((split.train, split.validation, split.tuning) for split in splits.values()), strict=True)
@@ -78,9 +78,7 @@ def _fit_stack(members: list[Member], splits: dict[int, Split]) -> list[Result]:
         if all(course.ended for course in courses):
             break
         began, epoch = time.perf_counter(), epoch + 1
-        orders, sizes = zip(*(batches(recipe, train.count, rng) for rng in shuffles), strict=True)
-        losses = stack.epoch(train, np.array(orders), sizes[0], [course.recipe.rate_in(epoch) for course in courses])
-    loss = recipe.reconstruction_loss
-    return [
-        course.result(partial(mean_loss, loss, course.network, fill=course.split.scaler.fill)) for course in courses
-    ]
+        orders, sizes = zip(*(batches(config, train.count, rng) for rng in shuffles), strict=True)
+        losses = stack.epoch(train, np.array(orders), sizes[0], [course.config.rate_in(epoch) for course in courses])
+    loss = config.reconstruction_loss
+    return [course.result(partial(mean_loss, loss, course.network, fill=course.split.fill)) for course in courses]

@@ -9,37 +9,37 @@ from ..adapters.chains import set_network
 from ..adapters.kernels import set_kernels
 from ..adapters.slots import Report
 from ..core.errors import StraddledError
-from ..core.losses import imputed
-from ..core.network import Architecture, Network
 from ..core.seeds import sample, stream
-from ..initializers.contracts import Initializer, Start, build_network, needs_data
+from ..initializers.contracts import Initializer, KernelInitializer, build_network, needs_data
 from ..initializers.registry import describe
+from ..nn.losses import imputed
+from ..nn.network import Architecture, Network
+from .config import TrainingConfig
 from .engines import engine_maker, run_epoch
-from .recipe import Recipe
 
 SHOWN_CELLS = 50_000_000  # the most values that a data-driven start sees
 
 
-def shown_rows(recipe: Recipe, rows: np.ndarray, fill: np.ndarray, run: int) -> np.ndarray:
-    most = SHOWN_CELLS // rows.shape[1] if needs_data(recipe.initializer) else 0
-    return imputed(sample(rows, most, stream(recipe.seed, "start", run)), fill)
+def shown_rows(config: TrainingConfig, rows: np.ndarray, fill: np.ndarray, run: int) -> np.ndarray:
+    most = SHOWN_CELLS // rows.shape[1] if needs_data(config.initializer) else 0
+    return imputed(sample(rows, most, stream(config.seed, "start", run)), fill)
 
 
-def start_network(recipe: Recipe, rows: np.ndarray, fill: np.ndarray, run: int) -> Network:
+def start_network(config: TrainingConfig, rows: np.ndarray, fill: np.ndarray, run: int) -> Network:
     network = build_network(
-        recipe.initializer,
-        recipe.dense(rows.shape[1]),
-        shown_rows(recipe, rows, fill, run),
-        stream(recipe.seed, "weights", run),
-        partial(_train_briefly, recipe, rows, fill, stream(recipe.seed, "start", run)),
+        config.initializer,
+        config.dense(rows.shape[1]),
+        shown_rows(config, rows, fill, run),
+        stream(config.seed, "weights", run),
+        partial(_train_briefly, config, rows, fill, stream(config.seed, "start", run)),
     )
-    return network.tied if recipe.tied else network
+    return network.tied if config.tied else network
 
 
-def start_model(model: Any, start: Start, examples: np.ndarray | None, seed: int | None, run: int = 0) -> Report:
+def start_model(model: Any, start: Initializer, examples: np.ndarray | None, seed: int | None, run: int = 0) -> Report:
     """`examples` are training inputs, shaped as the model takes them."""
     rng = stream(seed, "weights", run)
-    if isinstance(start, Initializer):
+    if isinstance(start, KernelInitializer):
         return set_kernels(model, start, rng)
     if examples is None and needs_data(start):
         raise StraddledError(f"{describe(start)} starts from the data. Pass the training rows as data=rows.")
@@ -53,8 +53,8 @@ def start_model(model: Any, start: Start, examples: np.ndarray | None, seed: int
         def train(network: Network, epochs: int) -> Network:
             if architecture.widths[-1] != width:
                 raise StraddledError(f"{describe(start)} trains an autoencoder: it needs as many outputs as inputs.")
-            recipe = Recipe(start, loss="mse", optimizer="adam", learning_rate=0.001, batch_size=64)
-            return _train_briefly(recipe, rows, rows.mean(axis=0), stream(seed, "start", run), network, epochs)
+            config = TrainingConfig(start, loss="mse", optimizer="adam", learning_rate=0.001, batch_size=64)
+            return _train_briefly(config, rows, rows.mean(axis=0), stream(seed, "start", run), network, epochs)
 
         return build_network(start, architecture, rows, rng, train)
 
@@ -62,9 +62,9 @@ def start_model(model: Any, start: Start, examples: np.ndarray | None, seed: int
 
 
 def _train_briefly(
-    recipe: Recipe, rows: np.ndarray, fill: np.ndarray, rng: np.random.Generator, network: Network, epochs: int
+    config: TrainingConfig, rows: np.ndarray, fill: np.ndarray, rng: np.random.Generator, network: Network, epochs: int
 ) -> Network:
-    engine = engine_maker(recipe)(network, recipe, fill)
+    engine = engine_maker(config)(network, config, fill)
     for _ in range(epochs):
-        run_epoch(engine, recipe, rows, rng)
+        run_epoch(engine, config, rows, rng)
     return engine.network()

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..core.activations import ActivationName
-from ..core.options import flag, option, options_of
+from ..core.options import option, options_of
+from ..core.spelling import flag
+from ..nn.activations import ActivationName
 
 ANY_ENGINE = ("code_activation", "schedule")  # the others are regularisers, which only the torch engine has
 DENSE_ONLY = ("code_activation", "dropout", "code_noise", "code_l1", "tied")  # these have to know the layers

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...core.activations import Activation
 from ...core.errors import StraddledError
-from ...core.network import Architecture, Layer, Network
 from ...core.options import option
-from ...core.principal import principal_axes
 from ...core.seeds import sample
+from ...nn.activations import Activation
+from ...nn.network import Architecture, Layer, Network
+from ...nn.principal import principal_axes
 from ..contracts import require_autoencoder
 from ..registry import register
 from .balance import balanced

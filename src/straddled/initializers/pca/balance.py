@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.network import Layer, Network
+from ...nn.network import Layer, Network
 
 SCALABLE = ("relu", "leaky_relu", "linear")  # f(s z) = s f(z)
 SWEEPS = 20

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...core.activations import Activation
 from ...core.seeds import sample
+from ...nn.activations import Activation
 
 CANDIDATES = 3  # drawn for each hinge that is chosen
 MOST_CHOSEN = 128

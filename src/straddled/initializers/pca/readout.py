@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...core.activations import Activation
-from ...core.network import Layer
+from ...nn.activations import Activation
+from ...nn.network import Layer
 
 
 def row_weights(errors: np.ndarray) -> np.ndarray:

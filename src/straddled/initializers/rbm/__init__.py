@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.activations import Activation
 from ...core.errors import StraddledError
-from ...core.network import Architecture, Layer, Network
 from ...core.options import option
 from ...core.seeds import sample
+from ...nn.activations import Activation
+from ...nn.network import Architecture, Layer, Network
 from ..contracts import require_autoencoder
 from ..registry import register
 from .machine import BOUNDED, Machine

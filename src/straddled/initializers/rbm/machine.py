@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core.network import blocks
-from ...core.principal import principal_axes
+from ...core.blocks import blocks
 from ...core.seeds import sample
+from ...nn.principal import principal_axes
 from .units import Units, mean_of, sample_of
 
 BATCH_ROWS = 100

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from ...core.activations import sigmoid
+from ...nn.activations import sigmoid
 
 Units = Literal["bernoulli", "spin", "gaussian", "rectified", "poisson"]  # a spin is -1 or 1
 

@@ -8,8 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from ...core.errors import StraddledError, require_extra
-from ...core.options import flag
-from ..recipe import Recipe
+from ...core.spelling import flag
+from ..config import TrainingConfig
 
 
 class Engine(Protocol):
@@ -26,24 +26,26 @@ class Engine(Protocol):
     def network(self) -> Any: ...
 
 
-def batches(recipe: Recipe, count: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:
+def batches(config: TrainingConfig, count: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:
     """The order of an epoch's rows, and how many make a batch."""
-    size = recipe.batch(count)
+    size = config.batch(count)
     return rng.permutation(count) if size < count else np.arange(count), size
 
 
-def run_epoch(engine: Engine, recipe: Recipe, rows: np.ndarray, rng: np.random.Generator, epoch: int = 1) -> float:
-    return engine.epoch(rows, *batches(recipe, len(rows), rng), recipe.rate_in(epoch))
+def run_epoch(
+    engine: Engine, config: TrainingConfig, rows: np.ndarray, rng: np.random.Generator, epoch: int = 1
+) -> float:
+    return engine.epoch(rows, *batches(config, len(rows), rng), config.rate_in(epoch))
 
 
-def engine_name(recipe: Recipe, framework: str | None = None) -> str:
+def engine_name(config: TrainingConfig, framework: str | None = None) -> str:
     """The fastest engine that can do the job, or the one asked for if it can. A framework's model needs its own."""
     able, lack = [framework] if framework else ["native", "torch", "keras"], "train this architecture"
-    if needs := [*map(flag, recipe.regularizers), *["--device cuda"] * (recipe.device == "cuda")]:
+    if needs := [*map(flag, config.regularizers), *["--device cuda"] * (config.device == "cuda")]:
         if "torch" not in able:
             raise StraddledError(f"{needs[0]} needs the torch engine, and so a PyTorch model. Leave it out.")
         able, lack = ["torch"], f"serve {needs[0]}"
-    name = able[0] if recipe.engine == "auto" else recipe.engine
+    name = able[0] if config.engine == "auto" else config.engine
     if name not in able:
         raise StraddledError(f"The {name} engine cannot {lack}. Use --engine {able[0]}.")
     if name != "native":
@@ -52,8 +54,8 @@ def engine_name(recipe: Recipe, framework: str | None = None) -> str:
 
 
 def engine_maker(
-    recipe: Recipe, framework: str | None = None, rows: int = 0, cores: int | None = None
+    config: TrainingConfig, framework: str | None = None, rows: int = 0, cores: int | None = None
 ) -> Callable[..., Engine]:
     """It takes the network, the recipe and the fill. Given `cores`, the native engine spreads heavy steps over them."""
-    module = import_module(f"{__name__}.{(name := engine_name(recipe, framework))}")
+    module = import_module(f"{__name__}.{(name := engine_name(config, framework))}")
     return partial(module.engine_for_cores, rows=rows, cores=cores) if cores and name == "native" else module.engine

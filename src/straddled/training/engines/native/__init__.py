@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ....core.network import Network
-from ...recipe import Recipe
+from ....nn.network import Network
+from ...config import TrainingConfig
 from .sharded import ShardedEngine
 from .single import NativeEngine
 
@@ -15,10 +15,10 @@ MOST_SHARDS, MOST_GRADIENTS = 16, 100_000_000  # values, in all the shards' grad
 engine = NativeEngine
 
 
-def engine_for_cores(network: Network, recipe: Recipe, fill: np.ndarray, rows: int, cores: int) -> NativeEngine:
+def engine_for_cores(network: Network, config: TrainingConfig, fill: np.ndarray, rows: int, cores: int) -> NativeEngine:
     """The shards depend on the job alone, so that the result is the same on any number of cores."""
-    batch, weights = recipe.batch(rows), network.architecture.weights
+    batch, weights = config.batch(rows), network.architecture.weights
     most = min(batch / SHARD_ROWS, 6 * weights * batch / SHARD_FLOPS, MOST_GRADIENTS / weights, MOST_SHARDS)
     if most < 2:
-        return NativeEngine(network, recipe, fill)
-    return ShardedEngine(network, recipe, fill, 2 ** int(np.log2(most)), cores)
+        return NativeEngine(network, config, fill)
+    return ShardedEngine(network, config, fill, 2 ** int(np.log2(most)), cores)

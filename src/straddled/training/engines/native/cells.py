@@ -4,9 +4,9 @@ from typing import get_args
 
 import numpy as np
 
-from ....core.activations import GELU_POLYNOMIAL, LEAK, ActivationName
-from ....core.losses import RMSE_FLOOR, LossName
-from ...recipe import ADAM_BETAS, ADAM_EPSILON, MOMENTUM
+from ....nn.activations import GELU_POLYNOMIAL, LEAK, ActivationName
+from ....nn.losses import RMSE_FLOOR, LossName
+from ...config import ADAM_BETAS, ADAM_EPSILON, MOMENTUM
 from .jit import compiled, inlined
 from .vectors import LANES, Vector, filled, if_above, load, load_blanks, prefetch, root, rounded, store, total, two_to
 

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from ....core.network import Network
-from ...recipe import Recipe
+from ....nn.network import Network
+from ...config import TrainingConfig
 from .cells import GRADIENTS, update
 from .passes import accumulate
 from .single import NativeEngine, aligned
@@ -14,8 +14,8 @@ from .vectors import LANES
 
 
 class ShardedEngine(NativeEngine):
-    def __init__(self, network: Network, recipe: Recipe, fill: np.ndarray, shards: int, cores: int) -> None:
-        super().__init__(network, recipe, fill, shards)
+    def __init__(self, network: Network, config: TrainingConfig, fill: np.ndarray, shards: int, cores: int) -> None:
+        super().__init__(network, config, fill, shards)
         work, self.threads = self.work, min(cores, shards)
         self.pool = ThreadPoolExecutor(self.threads)  # its threads end when it is collected
         self.shards = [

@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ....core.losses import imputed
-from ....core.network import Network
-from ...recipe import Recipe
+from ....nn.losses import imputed
+from ....nn.network import Network
+from ...config import TrainingConfig
 from .cells import ACTIVATIONS, GRADIENTS, LOSSES, OPTIMIZERS
 from .passes import Workspace, accumulate, kernel_of, sweep
 from .products import PANEL
@@ -17,7 +17,7 @@ HUGE_PAGE = 1 << 21
 
 
 class NativeEngine:
-    def __init__(self, network: Network, recipe: Recipe, fill: np.ndarray, shards: int = 1) -> None:
+    def __init__(self, network: Network, config: TrainingConfig, fill: np.ndarray, shards: int = 1) -> None:
         self.template = network
         self.epochs = self.steps = 0
         widths = np.array(network.architecture.widths)
@@ -32,8 +32,8 @@ class NativeEngine:
             strides=strides,
             live=widths.copy(),
             activations=np.array([ACTIVATIONS.index(layer.activation.name) for layer in network.layers]),
-            loss=LOSSES.index(recipe.loss),
-            optimizer=OPTIMIZERS.index(recipe.optimizer),
+            loss=LOSSES.index(config.loss),
+            optimizer=OPTIMIZERS.index(config.optimizer),
             fill=np.pad(np.array(fill, np.float32), (0, LANES)),
             state=aligned(GRADIENTS + shards, starts[-1]),
             gradient=GRADIENTS,

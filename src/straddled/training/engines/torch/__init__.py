@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from ....core.network import Network
-from ...blueprint import Snapshot
-from ...recipe import Recipe
+from ....nn.network import Network
+from ...blueprint import Checkpoint
+from ...config import TrainingConfig
 from .. import Engine
 from .modules import ModuleEngine
 from .stack import Resident, Stack
 
 
-def engine(network: Network | Snapshot, recipe: Recipe, fill: np.ndarray) -> Engine:
-    return DenseEngine(network, recipe, fill) if isinstance(network, Network) else ModuleEngine(network, recipe, fill)
+def engine(network: Network | Checkpoint, config: TrainingConfig, fill: np.ndarray) -> Engine:
+    return DenseEngine(network, config, fill) if isinstance(network, Network) else ModuleEngine(network, config, fill)
 
 
 class DenseEngine:
     """A stack of one."""
 
-    def __init__(self, network: Network, recipe: Recipe, fill: np.ndarray) -> None:
-        self.stack, self.fill = Stack([network], recipe), fill
+    def __init__(self, network: Network, config: TrainingConfig, fill: np.ndarray) -> None:
+        self.stack, self.fill = Stack([network], config), fill
         self.held: dict[int, tuple[np.ndarray, Resident]] = {}  # holding an array keeps its id its own
 
     def epoch(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:

@@ -3,7 +3,7 @@
 import torch
 from torch.nn import functional
 
-from ....core.losses import RMSE_FLOOR
+from ....nn.losses import RMSE_FLOOR
 
 
 def row_losses(loss: str, outputs: torch.Tensor, targets: torch.Tensor, present: torch.Tensor | None) -> torch.Tensor:

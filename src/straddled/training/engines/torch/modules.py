@@ -5,27 +5,27 @@ import torch
 from torch.nn import functional
 
 from ....adapters.torch import EMBEDDINGS, slots
-from ....core.losses import imputed
-from ....core.network import blocks
-from ...blueprint import Snapshot
-from ...recipe import ADAM_BETAS, ADAM_EPSILON, MOMENTUM, Recipe
+from ....core.blocks import blocks
+from ....nn.losses import imputed
+from ...blueprint import Checkpoint
+from ...config import ADAM_BETAS, ADAM_EPSILON, MOMENTUM, TrainingConfig
 from .losses import row_losses
 from .regularizers import Regularizers
 
 
 class ModuleEngine:
-    def __init__(self, snapshot: Snapshot, recipe: Recipe, fill: np.ndarray) -> None:
-        self.blueprint, self.recipe, self.fill = snapshot.blueprint, recipe, fill
-        self.device = recipe.known_device
-        self.module = snapshot.model().to(self.device)
-        self.regularizers = Regularizers(recipe)
+    def __init__(self, checkpoint: Checkpoint, config: TrainingConfig, fill: np.ndarray) -> None:
+        self.blueprint, self.config, self.fill = checkpoint.blueprint, config, fill
+        self.device = config.known_device
+        self.module = checkpoint.model().to(self.device)
+        self.regularizers = Regularizers(config)
         self.layers = [slot.layer for slot in slots(self.module) if slot.kernel.trainable]
         self.steps = 0
-        weights, rate = self.module.parameters(), recipe.learning_rate
+        weights, rate = self.module.parameters(), config.learning_rate
         self.optimizer = (
             torch.optim.Adam(weights, rate, ADAM_BETAS)
-            if recipe.optimizer == "adam"
-            else torch.optim.SGD(weights, rate, momentum=MOMENTUM if recipe.optimizer == "momentum" else 0)
+            if config.optimizer == "adam"
+            else torch.optim.SGD(weights, rate, momentum=MOMENTUM if config.optimizer == "momentum" else 0)
         )
 
     def epoch(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:
@@ -53,11 +53,11 @@ class ModuleEngine:
         with torch.no_grad():
             return sum(self._row_losses(rows[at]).sum().item() for at in blocks(*rows.shape)) / len(rows)
 
-    def network(self) -> Snapshot:
-        return Snapshot.of(self.blueprint, self.module)
+    def network(self) -> Checkpoint:
+        return Checkpoint.of(self.blueprint, self.module)
 
     def _row_losses(self, rows: np.ndarray) -> torch.Tensor:
-        packing, loss = self.blueprint.packing, self.recipe.loss
+        packing, loss = self.blueprint.packing, self.config.loss
         pair = packing.unpack(rows) if packing else (imputed(rows, self.fill), rows)
         inputs, targets = (torch.tensor(part, device=self.device) for part in pair)
         if self.module.training and inputs.is_floating_point():

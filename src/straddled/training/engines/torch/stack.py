@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from ....adapters.torch import ACTIVATIONS
-from ....core.losses import imputed
-from ....core.network import Network
-from ...recipe import ADAM_BETAS, ADAM_EPSILON, MOMENTUM, Recipe
+from ....nn.losses import imputed
+from ....nn.network import Network
+from ...config import ADAM_BETAS, ADAM_EPSILON, MOMENTUM, TrainingConfig
 from .graphs import Replayed
 from .losses import row_losses
 from .regularizers import Regularizers
@@ -49,18 +49,18 @@ class Resident:
 class Stack:
     """The members share a recipe, but for the start and the learning rate."""
 
-    def __init__(self, networks: Sequence[Network], recipe: Recipe, loss: Callable | None = None) -> None:
+    def __init__(self, networks: Sequence[Network], config: TrainingConfig, loss: Callable | None = None) -> None:
         """`loss` replaces the recipe's. It takes outputs, targets and the mask of blanks, and gives each row's loss."""
-        self.template, self.recipe = networks[0], recipe
-        self.device = recipe.known_device
-        self.loss = loss or partial(row_losses, recipe.reconstruction_loss)
-        self.regularizers = Regularizers(recipe)
+        self.template, self.config = networks[0], config
+        self.device = config.known_device
+        self.loss = loss or partial(row_losses, config.reconstruction_loss)
+        self.regularizers = Regularizers(config)
         self.activations = [ACTIVATIONS[layer.activation.name]() for layer in self.template.layers]
-        if recipe.loss == "bce":
+        if config.loss == "bce":
             self.activations[-1] = ACTIVATIONS["linear"]()
         depth = len(self.activations)
         self.code = self.template.architecture.encoder_depth - 1
-        self.own = (depth + 1) // 2 if recipe.tied else depth  # kernels that are not another's transpose
+        self.own = (depth + 1) // 2 if config.tied else depth  # kernels that are not another's transpose
         arrays = [[*each.kernels[: self.own], *(layer.bias[None] for layer in each.layers)] for each in networks]
         self.shapes = [array.shape for array in arrays[0]]
         flat = np.array([np.concatenate([array.ravel() for array in member]) for member in arrays])
@@ -128,9 +128,9 @@ class Stack:
         # By hand, as PyTorch's optimisers cannot give each member its own rate. The formulas are Keras's.
         weights = self.weights.detach()
         self.total += losses.detach().sum(1)
-        if self.recipe.optimizer == "momentum":
+        if self.config.optimizer == "momentum":
             direction = self.first.mul_(MOMENTUM).add_(direction)
-        elif self.recipe.optimizer == "adam":
+        elif self.config.optimizer == "adam":
             b1, b2 = ADAM_BETAS
             self.steps += 1
             self.first.lerp_(direction, 1 - b1)
@@ -138,5 +138,5 @@ class Stack:
             correction = (-(self.steps * math.log(b2)).expm1()).sqrt() / -(self.steps * math.log(b1)).expm1()
             direction = self.first / self.second.sqrt().add_(ADAM_EPSILON) * correction
         weights.addcmul_(direction, self.rates, value=-1)
-        for kernel in self._parts(weights)[0] if self.recipe.max_norm else []:
+        for kernel in self._parts(weights)[0] if self.config.max_norm else []:
             self.regularizers.constrain(kernel, incoming=[1])

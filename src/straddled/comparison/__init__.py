@@ -1,0 +1,1 @@
+"""Initialisers side by side, on the same splits and batches."""

@@ -1,1 +1,0 @@
-"""Users' files, read a block at a time into named columns."""

@@ -1,0 +1,1 @@
+"""From a table's columns to the numbers that a network takes, and back."""

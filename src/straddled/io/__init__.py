@@ -1,0 +1,1 @@
+"""Users' files as DataFrames, and writing that never leaves a file half made."""

@@ -1,0 +1,58 @@
+"""Write tables as CSV, TSV or Parquet, a block at a time."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from ..core.errors import StraddledError
+from .files import drafted
+from .numbers import is_text
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
+
+
+def write_file(blocks: Iterator[pa.Table], path: Path) -> None:
+    """The file appears only once it is whole."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise StraddledError(f"--out must be a file ending in {', '.join(SUFFIXES)}; got {path.name!r}.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with drafted(path) as draft, draft.open("wb") as file:
+        write_stream(blocks, file, path.suffix.lower())
+
+
+def write_stream(blocks: Iterator[pa.Table], file: BinaryIO, suffix: str = ".csv") -> None:
+    blocks = blocks if suffix == ".parquet" else map(_for_spreadsheets, blocks)
+    first = next(blocks)
+    if suffix == ".parquet":
+        writer = pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=False)
+    else:
+        options = pyarrow.csv.WriteOptions(delimiter="\t" if suffix == ".tsv" else ",")
+        writer = pyarrow.csv.CSVWriter(file, first.schema, write_options=options)
+    with writer, ThreadPoolExecutor(1) as scribe:  # each block is written while the next is read
+        written = scribe.submit(writer.write_table, first)
+        for block in blocks:
+            written.result()
+            written = scribe.submit(writer.write_table, block)
+        written.result()
+
+
+def _for_spreadsheets(block: pa.Table) -> pa.Table:
+    def shown(column: pa.ChunkedArray) -> pa.Array:
+        if pa.types.is_nested(kind := column.type) or isinstance(kind, pa.BaseExtensionType) or "binary" in str(kind):
+            texts = [cell.hex() if isinstance(cell, bytes) else cell and str(cell) for cell in column.to_pylist()]
+            column = pa.array([text or None for text in texts], pa.string())
+        return _inert(column) if is_text(column) else column
+
+    return pa.table(list(map(shown, block.columns)), _inert(pa.array(block.column_names)).to_pylist())
+
+
+def _inert(cells: pa.Array) -> pa.Array:
+    """An apostrophe before any text that a spreadsheet would run as a formula. Signed numbers stay as they are."""
+    number = pc.match_substring_regex(cells, r"^\s*[+-][\d.,]*([eE][+-]?\d+)?\s*$")
+    return pc.if_else(number, cells, pc.replace_substring_regex(cells, r"^(\s*[=+@-])", r"'\1"))

@@ -1,0 +1,1 @@
+"""Tasks spread over local workers or a Dask cluster."""
