@@ -41,9 +41,7 @@ def load(source: Any, validation: str | PathLike | None = None, read_options: Re
     return replace(data, validation=read_file(Path(validation).expanduser(), read_options, data, need_label=False))
 
 
-def read_file(
-    path: Path, read_options: ReadOptions = AS_FOUND, like: Any = None, need_label: bool = True
-) -> Dataset:
+def read_file(path: Path, read_options: ReadOptions = AS_FOUND, like: Any = None, need_label: bool = True) -> Dataset:
     """A table's numeric columns, or else exactly those of `like`."""
     first, table = open_table(path, read_options)
     names = first.schema.names

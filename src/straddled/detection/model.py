@@ -1,6 +1,8 @@
 """A trained autoencoder with all that it needs to score rows in their own units."""
 
 from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +76,11 @@ class Model:
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """Reconstructions, in the table's own units."""
         return self.scaler.unscale(self.network.decode(codes))
+
+    def save(self, folder: str | PathLike) -> None:
+        from ..tracking.pyfunc import save_model
+
+        save_model(self, Path(folder))
 
     def _scale(self, rows: np.ndarray) -> np.ndarray:
         if rows.ndim != 2 or rows.shape[1] != len(self.columns):
