@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from .api import draw, export, initialize
+from .api.initializing import draw, export, initialize
 from .core.errors import StraddledError
 from .core.options import option
 from .initializers.conformance import check_initializer
@@ -14,7 +14,7 @@ __all__ = ["StraddledError", "check_initializer", "draw", "export", "initialize"
 # These load pandas or scikit-learn, which `import straddled` should not wait for.
 _ON_DEMAND = {
     "Autoencoder": ".estimator",
-    "compare": ".comparing",
+    "compare": ".api.comparing",
     "load": ".tracking.loading",
     "build_index": ".hashing.fitting",
     "load_index": ".tracking.loading",

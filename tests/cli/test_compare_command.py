@@ -45,7 +45,7 @@ def test_a_comparison_is_a_tree_of_runs_and_a_folder_of_files(store, cli):
 
     [parent] = of_kind(store, "compare")
     assert parent.info.run_id in printed and parent.inputs.dataset_inputs[0].dataset.name == "synthetic"
-    assert artifacts(store, parent) == {path.name for path in Path("o").iterdir()}
+    assert artifacts(store, parent) == {path.name for path in Path("o").glob("[!.]*")}
     group = children(store, parent)["he_normal"]
     assert [m.value for m in store.get_metric_history(group.info.run_id, "mean_val_loss")] == pytest.approx(list(means))
     seed = children(store, group)["he_normal run 1"]

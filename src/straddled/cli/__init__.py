@@ -16,7 +16,6 @@ from .compare import compare
 from .explore import explore
 from .hashing import hashing
 from .listing import list_initializers
-from .options import with_switches_set
 from .predict import predict
 from .register import register
 from .train import train
@@ -24,9 +23,6 @@ from .train import train
 
 class Commands(click.Group):
     """Turns what a user can mend into one line, with no traceback."""
-
-    def parse_args(self, context: click.Context, words: list[str]) -> list[str]:
-        return super().parse_args(context, with_switches_set(words))
 
     def invoke(self, context: click.Context) -> Any:
         try:

@@ -7,11 +7,11 @@ from typing import Any
 import click
 
 from ..training.config import TrainingConfig
-from .options import data_options, field_options, given, load_data, worker_options
-from .output import out_option, progress_bar, results_folder, with_progress
+from .options import Command, data_options, field_options, out_option, worker_options
+from .output import given, load_data, progress_bar, results_folder, with_progress
 
 
-@click.command()
+@click.command(cls=Command)
 @data_options
 @click.option(
     "--space",

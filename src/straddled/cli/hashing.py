@@ -11,8 +11,8 @@ import click
 from ..core.errors import StraddledError
 from ..core.options import as_texts, options_of
 from ..hashing.settings import HashingConfig
-from .options import field_options, given, register_option, switch
-from .output import out_option, results_folder
+from .options import Command, field_options, out_option, register_option, switch
+from .output import given, results_folder
 
 if TYPE_CHECKING:
     from ..hashing.index import Index
@@ -45,25 +45,25 @@ def _indexed(count: int, documents: "Documents") -> str:
     return f"Indexed {count:,} documents." + (f" Left out {empty:,} that have no known word." if empty else "")
 
 
-def _log(runs: "Tracker", index: "Index", name: str | None, out: Path | None) -> None:
+def _log(runs: "Tracker", index: "Index", register: str | None, out: Path | None) -> None:
     from ..io.options import ReadOptions
     from ..tracking import registry
     from ..tracking.hashing import log_index
 
     runs.figures(runs.parent, {"documents": len(index.ids), "words": len(index.hasher.vocabulary.words)})
     click.echo(f"The model is models:/{log_index(runs, index)}" + (f", and is in {out / 'model'}" if out else ""))
-    if name is not None:
-        click.echo(registry.register(runs.client, name, runs.parent, None, ReadOptions()))
+    if register is not None:
+        click.echo(registry.register(runs.client, register, runs.parent, None, ReadOptions()))
 
 
-@hashing.command()
+@hashing.command(cls=Command)
 @data_option
 @text_option
 @id_option
 @field_options(HashingConfig)
 @register_option
 @out_option
-def fit(data: Path, text: str, ids: str, name: str | None, out: Path | None, **texts: Any) -> None:
+def fit(data: Path, text: str, ids: str, register: str | None, out: Path | None, **texts: Any) -> None:
     """Learn codes from documents, index them, and log that as a model."""
     from ..hashing.fitting import build_index
     from ..tracking.hashing import log_setup, save_index
@@ -74,11 +74,11 @@ def fit(data: Path, text: str, ids: str, name: str | None, out: Path | None, **t
         log_setup(runs, as_texts(HashingConfig(**options)), documents, data)
         save_index(index := build_index(documents.texts, documents.ids, **options), folder / "model")
         click.echo(_indexed(len(index.ids), documents))
-        _log(runs, index, name, out)
+        _log(runs, index, register, out)
     click.echo(runs.directions)
 
 
-@hashing.command()
+@hashing.command(cls=Command)
 @click.argument("model")
 @click.argument("query")
 @click.option("--top", type=click.IntRange(1), default=10, help="The most documents to show. Default: 10.")
@@ -98,14 +98,14 @@ def search(model: str, query: str, top: int, radius: int | None, rerank: bool) -
         click.echo(f"No code is within {radius} bits. Use a larger --radius, or none.", err=True)
 
 
-@hashing.command()
+@hashing.command(cls=Command)
 @click.argument("model")
 @data_option
 @text_option
 @id_option
 @register_option
 @out_option
-def add(model: str, data: Path, text: str, ids: str, name: str | None, out: Path | None) -> None:
+def add(model: str, data: Path, text: str, ids: str, register: str | None, out: Path | None) -> None:
     """Add documents to MODEL's index, without training. A folder changes in place, unless --out is given."""
     from filelock import FileLock
 
@@ -113,7 +113,7 @@ def add(model: str, data: Path, text: str, ids: str, name: str | None, out: Path
     from ..io.files import drafted
     from ..tracking.loading import is_uri, load_index
 
-    if is_uri(model) and not (out or name):
+    if is_uri(model) and not (out or register):
         raise StraddledError("A logged model never changes. Give --out a folder for the larger index, or --register.")
     documents, path = _read(data, text, ids=ids), Path(model).expanduser() / storage.WITHIN_MLFLOW_MODEL
     # Or of two additions at once, one would be lost.
@@ -128,16 +128,16 @@ def add(model: str, data: Path, text: str, ids: str, name: str | None, out: Path
             with drafted(path) as draft:
                 storage.save(after, draft)
     click.echo(f"{_indexed(len(after.ids) - len(before.ids), documents)} There are now {len(after.ids):,}.")
-    if name:
+    if register:
         from ..tracking.hashing import log_setup
         from ..tracking.runs import tracked
 
         with tracked("hash", f"hash add {documents.name}") as runs:
             log_setup(runs, {"model": model}, documents, data)
-            _log(runs, after, name, out)
+            _log(runs, after, register, out)
 
 
-@hashing.command()
+@hashing.command(cls=Command)
 @data_option
 @text_option
 @click.option("--label", required=True, metavar="COLUMN", help="The subjects; for a folder, its subfolders.")

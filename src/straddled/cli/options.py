@@ -1,7 +1,9 @@
-"""Command-line options, made from the fields of dataclasses."""
+"""Command-line options, made from the fields of dataclasses. Each reaches its Python call as a keyword."""
 
+from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,93 +12,91 @@ from ..core.spelling import flag
 from ..io.options import ReadOptions
 from ..training.variants import Variants
 
-if TYPE_CHECKING:
-    from ..data.dataset import Dataset
-
-Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+Function = Callable[..., None]
+Decorator = Callable[[Function], Function]
 BOOLEANS = ("true", "false", "t", "f", "yes", "no", "y", "n", "on", "off", "1", "0")  # as click reads them
-_switches: set[str] = set()
+PLACEHOLDERS = {int: "N", float: "X", str: "TEXT"}
+SWITCH = "[true|false]"
+
+
+class Command(click.Command):
+    """Takes bare switches, and refuses an option given twice, of which click would silently keep the last."""
+
+    def parse_args(self, context: click.Context, words: list[str]) -> list[str]:
+        words = self._with_switches_set(words)
+        _, _, given = self.make_parser(context).parse_args(list(words))
+        for parameter, count in Counter(given).items():
+            if count > 1 and not parameter.multiple:
+                raise click.UsageError(f"{parameter.opts[0]} is given {count} times. Give it once.")
+        return super().parse_args(context, words)
+
+    def _with_switches_set(self, words: list[str]) -> list[str]:
+        """Left to click, a bare switch would take whatever word follows it."""
+        switches = [parameter.opts[0] for parameter in self.params if parameter.metavar == SWITCH]
+        following = [*words[1:], ""]
+        return [
+            f"{word}=true" if word in switches and after.lower() not in BOOLEANS else word
+            for word, after in zip(words, following, strict=False)
+        ]
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Only the options that were given, so that the call's own defaults, or a preset, decide the others."""
+    return {name: value for name, value in options.items() if value not in (None, ())}
+
+
+def switch(name: str, help: str) -> Decorator:
+    """A flag that also takes true or false, since `mlflow run` can pass no bare flag."""
+    return click.option(name, type=bool, metavar=SWITCH, help=help)
 
 
 def field_options(cls: type, *, without: tuple[str, ...] = ()) -> Decorator:
-    """An option for each field. Each arrives as text or None, so that a preset can tell what was given."""
-    rare = options_of(Variants)  # listed last
+    """An option for each field. Its text is parsed by the Python call."""
+    fields = [field for field in options_of(cls).values() if field.name not in without]
+    fields.sort(key=lambda field: field.name in options_of(Variants))  # the rare ones come last
+    return _together(*map(_field_option, fields))
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        for found in sorted(options_of(cls).values(), key=lambda found: found.name in rare)[::-1]:
-            if found.name not in without:
-                plain = click.option(flag(found.name), metavar=_metavar(found), help=found.help)
-                command = (switch(flag(found.name), found.help, None, str) if found.kind is bool else plain)(command)
+
+def _field_option(field: Option) -> Decorator:
+    if field.kind is bool:
+        return switch(flag(field.name), field.help)
+    forms = [field.format(choice) for choice in field.choices] or [PLACEHOLDERS.get(field.kind, "N,N,...")]
+    if field.none:
+        forms.append(field.none)
+    if field.repeatable:
+        return list_option(flag(field.name), metavar="|".join(forms), help=field.help)
+    return click.option(flag(field.name), metavar="|".join(forms), help=field.help)
+
+
+def list_option(*names: str, **settings: Any) -> Decorator:
+    """An option whose text is a list with commas, to which giving it again adds."""
+
+    def joined(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> str | None:
+        return ", ".join(texts) or None
+
+    return click.option(*names, multiple=True, callback=joined, **settings)
+
+
+def _together(*options: Decorator) -> Decorator:
+    def decorate(command: Function) -> Function:
+        for option in reversed(options):
+            command = option(command)
         return command
 
     return decorate
 
 
-def _metavar(found: Option) -> str:
-    kinds = {int: "N", float: "X", str: "TEXT"}
-    return "|".join(
-        [*(list(map(found.format, found.choices)) or [kinds.get(found.kind, "N,N,...")]), *filter(None, [found.none])]
-    )
-
-
-def given(cls: type, texts: dict[str, Any]) -> dict[str, Any]:
-    """The values of those of a dataclass's options that were given."""
-    return {name: found.parse(texts[name]) for name, found in options_of(cls).items() if texts.get(name) is not None}
-
-
-def data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """What every command that trains takes."""
-    options = [
-        click.option(
-            "--data", default="synthetic", help="synthetic (the default), mnist, fashion-mnist, swarm, or a file."
-        ),
-        click.option("--validation", metavar="FILE", help="Rows to report on; otherwise a random fifth."),
-        field_options(ReadOptions),
-        click.option(
-            "--preset", metavar="paper|practical", help="Default: paper for a named data set, else practical."
-        ),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
-def load_data(texts: dict[str, Any]) -> "Dataset":
-    from ..data.loading import load
-
-    data = load(texts["data"], texts["validation"], ReadOptions(**given(ReadOptions, texts)))
-    for note in data.notes + (data.validation.notes if data.validation else ()):
-        click.echo(note)
-    return data
-
-
-def worker_options(command: Callable[..., None]) -> Callable[..., None]:
-    jobs = click.option("--jobs", type=click.IntRange(1), help="Worker processes. Default: all usable cores.")
-    return jobs(click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, to use its workers.")(command))
-
-
-def switch(name: str, help: str, default: bool | None = False, kind: type = bool) -> Decorator:
-    """A flag that also takes true or false, since `mlflow run` can pass no bare flag."""
-    _switches.add(name)
-    return click.option(name, type=kind, default=default, metavar="[true|false]", help=help)
-
-
-def with_switches_set(words: list[str]) -> list[str]:
-    """Left to click, a bare switch would take whatever word follows it."""
-    return [
-        f"{word}=true" if word in _switches and following.lower() not in BOOLEANS else word
-        for word, following in zip(words, [*words[1:], ""], strict=False)
-    ]
-
-
-def _model_name(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
-    if name is not None:
-        from ..tracking.registry import check_name
-
-        check_name(name)
-    return name
-
-
-register_option = click.option(
-    "--register", "name", metavar="NAME", callback=_model_name, help="Register the model under this name."
+data_options = _together(
+    click.option(
+        "--data", default="synthetic", help="synthetic (the default), mnist, fashion-mnist, swarm, or a file."
+    ),
+    click.option("--validation", metavar="FILE", help="Rows to report on; otherwise a random fifth."),
+    field_options(ReadOptions),
+    click.option("--preset", metavar="paper|practical", help="Default: paper for a named data set, else practical."),
 )
+worker_options = _together(
+    click.option("--jobs", type=click.IntRange(1), help="Worker processes. Default: all usable cores."),
+    click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, to use its workers."),
+)
+out_option = click.option("--out", type=click.Path(path_type=Path), help="Also write the results to this folder.")
+register_option = click.option("--register", metavar="NAME", help="Register the model under this name.")

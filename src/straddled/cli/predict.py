@@ -9,10 +9,11 @@ import click
 
 from ..core.errors import StraddledError
 from ..io.options import ReadOptions
-from .options import field_options, given, switch
+from .options import Command, field_options, switch
+from .output import given
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("model")
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--out", type=click.Path(path_type=Path), help="A .csv, .tsv or .parquet file. Default: standard output.")

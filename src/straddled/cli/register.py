@@ -6,10 +6,11 @@ from typing import Any
 import click
 
 from ..io.options import ReadOptions
-from .options import field_options, given
+from .options import Command, field_options
+from .output import given
 
 
-@click.command()
+@click.command(cls=Command)
 @click.option("--name", required=True, help="The registered model's name.")
 @click.option("--run", "run_id", metavar="ID", help="Default: your latest comparison, study or training.")
 @click.option("--validation", type=click.Path(path_type=Path), help="Rows on which to contest the champion.")

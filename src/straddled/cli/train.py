@@ -10,11 +10,11 @@ from ..core.errors import StraddledError
 from ..detection.model import DEFAULT_QUANTILE, check_quantile
 from ..io.options import ReadOptions
 from ..training.config import TrainingConfig
-from .options import data_options, field_options, given, load_data, register_option
-from .output import out_option, progress_bar, results_folder
+from .options import Command, data_options, field_options, out_option, register_option
+from .output import given, load_data, progress_bar, results_folder
 
 
-@click.command()
+@click.command(cls=Command)
 @data_options
 @click.option("--initializer", help="Default: pca, or straddled under the paper's preset.")
 @field_options(TrainingConfig)
@@ -22,7 +22,7 @@ from .output import out_option, progress_bar, results_folder
 @register_option
 @click.option("--jobs", type=click.IntRange(1), help="Cores for heavy steps. Default: all usable ones.")
 @out_option
-def train(quantile: float, name: str | None, jobs: int | None, out: Path | None, **texts: Any) -> None:
+def train(quantile: float, register: str | None, jobs: int | None, out: Path | None, **texts: Any) -> None:
     """Train one autoencoder, and log it as a model that scores rows."""
     from ..comparison.summary import InitializerRuns, summarize
     from ..initializers.registry import describe
@@ -81,10 +81,10 @@ def train(quantile: float, name: str | None, jobs: int | None, out: Path | None,
         runs.files(runs.parent, folder)
         model_id = log_saved(runs, runs.parent, result, data, folder / "model")
         click.echo(f"The model is models:/{model_id}" + (f", and is in {out / 'model'}" if out else ""))
-        if name is not None:
+        if register is not None:
             held, read_options = data.validation, ReadOptions(**given(ReadOptions, texts))
             read_options = replace(read_options, label=(held and held.label_name) or "")  # the file may have none
             click.echo(
-                registry.register(runs.client, name, runs.parent, Path(held.source) if held else None, read_options)
+                registry.register(runs.client, register, runs.parent, Path(held.source) if held else None, read_options)
             )
     click.echo(runs.directions)

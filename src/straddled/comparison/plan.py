@@ -15,7 +15,7 @@ from ..data.sharing import is_large
 from ..initializers.registry import describe, resolve_all
 from ..parallel.executor import Done, Executor, Progress
 from ..parallel.placement import Placement
-from ..training.config import ARCHITECTURES
+from ..training.config import ARCHITECTURES, TrainingConfig
 from ..training.loop import RunResult
 from ..training.presets import config_for, rule_for
 from ..training.tasks import Baselines, TrainingTask
@@ -40,10 +40,10 @@ class Comparison:
     def plan(
         cls,
         data: Dataset,
-        initializers: str | None = None,
+        initializers: str | Sequence[Any] | None = None,
         runs: int = DEFAULT_RUNS,
         preset: str | None = None,
-        learning_rate: float | Sequence[float] = (),
+        learning_rate: float | str | Sequence[float] = (),
         target_loss: float | None = None,
         **settings: Any,
     ) -> "Comparison":
@@ -56,7 +56,7 @@ class Comparison:
         default = "paper,pca" if settings.get("architecture", "dense") == "dense" else "paper"
         starts = resolve_all(default if initializers is None else initializers)
         config = config_for(data, starts[0], preset, **settings | {"patience": None})
-        rates = list(dict.fromkeys(np.atleast_1d(learning_rate).tolist())) or [config.learning_rate]
+        rates = _learning_rates(learning_rate) or [config.learning_rate]
         tasks = {
             describe(start): [
                 TrainingTask(replace(config, initializer=start, learning_rate=rate), run, tuning=len(rates) > 1)
@@ -126,3 +126,8 @@ class Comparison:
         entries = [entry for name in self.tasks if (entry := self.entry(name))]
         baselines = [losses for _, losses in sorted(self.baselines.items())]
         return summarize(entries, baselines, self.rule, self.target_loss)
+
+
+def _learning_rates(given: float | str | Sequence[float]) -> list[float]:
+    rates = given.split(",") if isinstance(given, str) else np.atleast_1d(given).tolist()
+    return list(dict.fromkeys(map(options_of(TrainingConfig)["learning_rate"].parse, rates)))

@@ -74,6 +74,7 @@ class Summary:
     table: pd.DataFrame  # best first, then any that diverged, then the baselines
     reference: str  # the initialiser that the others are tested against
     rule: Convergence
+    run_id: str | None = None  # in MLflow, if it was tracked
 
     @property
     def best(self) -> InitializerRuns | None:

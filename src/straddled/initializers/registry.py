@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
@@ -89,13 +89,16 @@ def resolve(start: str | Initializer, **options: Any) -> Initializer:
     return found
 
 
-def resolve_all(text: str) -> list[Initializer]:
-    """The initialisers of a comma-separated list, each once; `paper` and `all` stand for sets."""
-    sets = {"paper": list(PAPER), "all": names()}
-    items = [item.strip() for item in text.split(",") if item.strip()]
+def resolve_all(given: str | Sequence[str | Initializer]) -> list[Initializer]:
+    """The initialisers of a list, or of a text with commas, each once. `paper` and `all` stand for sets."""
+    sets: dict[str, Sequence[str | Initializer]] = {"paper": list(PAPER), "all": names()}
+    # A name starts with a letter, so a comma before a number lies within an option's value, as in widths=8,4.
+    listed = re.split(r",(?!\s*[-+.\d])", given) if isinstance(given, str) else given
+    items = [item.strip() if isinstance(item, str) else item for item in listed]
+    items = [item for item in items if item != ""]
     if not items:
         raise StraddledError("No initializer was named. `straddled list` shows them.")
-    starts = [resolve(name) for item in items for name in sets.get(item, [item])]
+    starts = [resolve(name) for item in items for name in sets.get(str(item), [item])]
     return list({describe(start): start for start in starts}.values())
 
 

@@ -2,13 +2,16 @@
 
 import base64
 import re
+from collections.abc import Generator
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import numpy as np
 
 from ..analysis.baselines import pca_network
+from ..comparison.plan import Comparison
 from ..comparison.summary import InitializerRuns, Summary
 from ..core.seeds import sample
 from ..data.dataset import Dataset
@@ -31,7 +34,7 @@ def file_name(initializer: str) -> str:
 
 
 def write_matrices(entry: InitializerRuns, folder: Path) -> Path:
-    path = folder / f"matrices_{file_name(entry.name)}.png"
+    path = _matrices_path(entry, folder)
     figures.matrices(entry.sound[0], path, entry.name)
     return path
 
@@ -40,6 +43,27 @@ def write_tables(summary: Summary, folder: Path) -> None:
     summary.table.to_csv(folder / "summary.csv", index=False)
     summary.curves.to_csv(folder / "curves.csv", index=False, float_format="%.8g")
     (folder / "summary.tex").write_text(as_latex(summary), encoding="utf-8")
+
+
+def write_comparison(comparison: Comparison, events: Generator[Any, None, None], folder: Path) -> Summary:
+    """Follow a comparison to its end. Whatever happens, the initialisers that have finished get their tables."""
+    try:
+        for _ in events:
+            pass
+    finally:
+        events.close()  # ends the workers at once
+        if any(map(comparison.entry, comparison.tasks)):
+            write_tables(comparison.summary(), folder)
+    summary = comparison.summary()
+    for entry in summary.entries:
+        if entry.sound and not _matrices_path(entry, folder).exists():
+            write_matrices(entry, folder)
+    write_report(summary, comparison.data, comparison.settings, folder)
+    return summary
+
+
+def _matrices_path(entry: InitializerRuns, folder: Path) -> Path:
+    return folder / f"matrices_{file_name(entry.name)}.png"
 
 
 def _some_images(split: Split) -> np.ndarray:

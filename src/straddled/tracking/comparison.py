@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from ..comparison.plan import Comparison
 from ..comparison.summary import InitializerRuns, Summary
 from ..core.errors import StraddledError, listing
 from ..parallel.executor import Done, Progress
-from ..reports.comparison import write_matrices, write_report, write_tables
+from ..reports.comparison import write_comparison, write_matrices
 from ..reports.tables import in_words
 from ..training.records import write_result
 from ..training.tasks import TrainingTask
@@ -57,16 +57,8 @@ class ComparisonLog:
             runs.tag(self.parent, {IDENTITY_TAG: identity(comparison)})
 
     def follow(self, events: Generator[Progress | Done, None, None]) -> Summary:
-        """Whatever happens, the tables of the initialisers that have finished are written."""
-        comparison = self.comparison
-        try:
-            for event in events:
-                self._keep(event)
-        finally:
-            events.close()  # ends the workers at once
-            if any(map(comparison.entry, comparison.tasks)):
-                write_tables(summary := comparison.summary(), self.folder)
-        write_report(summary, comparison.data, comparison.settings, self.folder)
+        """Log the comparison's events to its end, and write its files."""
+        summary = write_comparison(self.comparison, self._logged(events), self.folder)
         if self.failure:
             kept = listing(path for path in spools(self.parent) if path.exists())
             raise StraddledError(
@@ -79,6 +71,16 @@ class ComparisonLog:
             self.runs.tag(self.parent, {MODEL_TAG: self.models[summary.best.name], "straddled.best": summary.best.name})
         log_summary(self.runs, self.parent, summary, self.folder)
         return summary
+
+    @property
+    def directions(self) -> str:
+        return self.runs.directions
+
+    def _logged(self, events: Generator[Progress | Done, None, None]) -> Generator[Progress | Done, None, None]:
+        with closing(events):
+            for event in events:
+                self._keep(event)
+                yield event
 
     def _resume(self) -> None:
         comparison, runs = self.comparison, self.runs
@@ -96,8 +98,6 @@ class ComparisonLog:
         for name, run_id in self.groups.items():
             if (entry := comparison.entry(name)) and run_id in runs.open:
                 self._end_group(entry)
-            elif entry and entry.sound:
-                write_matrices(entry, self.folder)
 
     def _keep(self, event: Progress | Done) -> None:
         if not self.failure:

@@ -6,14 +6,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .adapters.slots import Report
-from .core.errors import StraddledError, require_extra, unknown
-from .core.seeds import stream
-from .detection.model import Model
-from .initializers.contracts import Initializer, draw_kernels
-from .initializers.registry import resolve
-from .nn.shapes import KernelShape
-from .training.starting import start_model
+from ..adapters.slots import Report
+from ..core.errors import StraddledError, require_extra, unknown
+from ..core.seeds import stream
+from ..detection.model import Model
+from ..initializers.contracts import Initializer, draw_kernels
+from ..initializers.registry import resolve
+from ..nn.shapes import KernelShape
+from ..training.starting import start_model
 
 FRAMEWORKS = ("torch", "keras")
 
@@ -43,7 +43,7 @@ def export(model: Model, framework: Literal["torch", "keras"]) -> Any:
     if framework not in FRAMEWORKS:
         raise unknown("framework", framework, FRAMEWORKS)
     require_extra(framework)
-    return import_module(f".adapters.{framework}", __package__).export(model.network, model.scaler)
+    return import_module(f"..adapters.{framework}", __package__).export(model.network, model.scaler)
 
 
 def _examples(data: Any) -> np.ndarray:
