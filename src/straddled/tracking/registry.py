@@ -1,7 +1,9 @@
 """The model registry: versions, and the aliases champion and challenger."""
 
-from dataclasses import replace
+import json
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from mlflow import MlflowClient
@@ -10,118 +12,192 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from ..core.errors import StraddledError
+from ..core.spelling import spelled
 from ..data.loading import read_file
 from ..detection.contest import Contestant, judge
 from ..io.files import scratch_folder
 from ..io.options import ReadOptions
 from .loading import load
 from .models import SEEN_ROWS, USUAL_TAG
-from .runs import KIND_TAG, MODEL_TAG, chosen_experiment, user
+from .runs import KIND_TAG, MODEL_TAG, SETTING, chosen_experiment, user
 from .store import address
 
 TOP_LEVEL = ("compare", "train", "explore", "hash")
+CHAMPION, CHALLENGER = "champion", "challenger"
+VERSIONS_TAG = "mlflow.modelVersions"  # on a logged model; without it the UI says "Not registered"
+VERDICT = "Became the "  # begins the description that we give a version
+
+
+@dataclass(frozen=True)
+class Registration:
+    """What the registry holds of a run's model.
+
+    Attributes:
+        name: The registered model's name.
+        version: The number of this model's version.
+        alias: `"champion"` or `"challenger"`, or None for an earlier version that has since lost its alias.
+        reason: Why it has that alias.
+        source: Which model it is, and from which run.
+        changed: False if it was registered before, and stays as it was.
+    """
+
+    name: str
+    version: int
+    alias: str | None
+    reason: str
+    source: str
+    changed: bool = True
+
+    @property
+    def uri(self) -> str:
+        """What `load` takes to open this very version."""
+        return f"models:/{self.name}/{self.version}"
+
+    def __str__(self) -> str:
+        if not self.changed:
+            role = f", the {self.alias}" if self.alias else ""
+            return f"{self.source} is already version {self.version} of {self.name}{role}."
+        return (
+            f"{self.source} is version {self.version} of {self.name}, and the {self.alias}: {self.reason}.\n"
+            f"Use it as models:/{self.name}@{self.alias}"
+        )
 
 
 def check_name(name: str) -> None:
-    if not name.strip() or set(name) & set("/:@"):
-        raise StraddledError(f"A model's name must not be empty or hold / : or @; got {name!r}.")
+    has_both_quotes = "'" in name and '"' in name  # which no search of the registry could then spell
+    if not name.strip() or set(name) & set("/:@") or has_both_quotes:
+        raise StraddledError(f"A model's name must not be empty, or hold / : @ or both kinds of quote; got {name!r}.")
 
 
 def register(
-    client: MlflowClient, name: str, run_id: str | None, validation: Path | None, read_options: ReadOptions
-) -> str:
-    """Register a run's model, once, and say which alias it has and why."""
+    client: MlflowClient, name: str, run_id: str | None, validation: Any, read_options: ReadOptions
+) -> Registration:
+    """Register a run's model, once. Each step can be repeated, so a second call completes an interrupted one."""
     check_name(name)
     run = client.get_run(run_id) if run_id else _latest(client)
-    if MODEL_TAG not in run.data.tags:
-        raise StraddledError(
-            f"The run {run.info.run_name!r} has no model: it diverged, did not finish, or is a single seed. "
-            "Give --run a finished comparison, one of its initializers, a study or a training."
-        )
-    logged = client.get_logged_model(run.data.tags[MODEL_TAG])
+    logged = _model_of(client, run)
+    source = f"{logged.name} from {run.info.run_name!r}"
     aliases, versions = _registered(client, name)
     known = next((version for version in versions if version.source == logged.model_uri), None)
-    champion = client.get_model_version(name, aliases["champion"]) if "champion" in aliases else None
-    title = f"{logged.name} from {run.info.run_name!r}"
-    if known and (not validation or (champion and champion.version == known.version)):
-        held = [alias for alias, version in aliases.items() if str(version) == str(known.version)]
-        return f"{title} is already version {known.version} of {name}{''.join(f', the {alias}' for alias in held)}."
+    held = _alias_of(known, aliases)
 
-    # Judged first, so that a bad validation file changes nothing.
-    if not champion:
-        wins, reason = True, "there was none before"
-    elif any(_architecture(client, each) != "dense" for each in (logged.source_run_id, champion.run_id)):
-        wins, reason = False, "only dense autoencoders are judged automatically, so set the alias champion in the UI"
-    elif not validation:
-        wins, reason = False, "to contest the champion, give --validation with rows that neither trained on"
+    # The description is written last, so a version that has none was cut short.
+    if known and known.description and (validation is None or held == CHAMPION):
+        _link(client, logged, known)
+        return Registration(name, int(known.version), held, "it was registered before", source, changed=False)
+
+    # Judged first, so that bad validation rows change nothing.
+    if held == CHAMPION:
+        wins, reason = True, "it already had that alias"
+    elif CHAMPION in aliases:
+        champion = client.get_model_version(name, aliases[CHAMPION])
+        wins, reason = _contest(client, logged, champion, validation, read_options)
     else:
-        sides = [(logged.model_uri, logged.source_run_id), (f"models:/{name}/{champion.version}", champion.run_id)]
-        wins, reason = judge(*(_contestant(client, *side, validation, read_options) for side in sides))
+        wins, reason = True, "there was none before"
 
-    version = known or _create_version(client, name, logged, new_name=not versions)
-    alias = "champion" if wins else "challenger"
+    version = known or _create_version(client, name, logged)
+    _link(client, logged, version)
+    alias = CHAMPION if wins else CHALLENGER
+    if wins and aliases.get(CHALLENGER) == str(version.version):
+        client.delete_registered_model_alias(name, CHALLENGER)
     client.set_registered_model_alias(name, alias, version.version)
-    if wins and str(aliases.get("challenger")) == str(version.version):
-        client.delete_registered_model_alias(name, "challenger")
-    client.update_model_version(name, version.version, f"Became the {alias}: {reason}.")
-    return (
-        f"{title} is version {version.version} of {name}, and the {alias}: {reason}.\nUse it as models:/{name}@{alias}"
-    )
-
-
-def _architecture(client: MlflowClient, run_id: str) -> str:
-    return str(client.get_run(run_id).data.params.get("setting.architecture"))
+    if not version.description or version.description.startswith(VERDICT):  # any other is the user's
+        client.update_model_version(name, version.version, f"{VERDICT}{alias}: {reason}.")
+    return Registration(name, int(version.version), alias, reason, source)
 
 
 def _latest(client: MlflowClient) -> Run:
     """The user's own, since on a team's server the latest of all may be anyone's."""
-    chosen = chosen_experiment(client)
-    experiments = [chosen] if chosen != "0" else [each.experiment_id for each in client.search_experiments()]
-    mine = f'attributes.status = "FINISHED" and tags.mlflow.user = "{user()}"'
-    runs = [
-        run
-        for kind in TOP_LEVEL
-        for run in client.search_runs(experiments, f'{mine} and tags.{KIND_TAG} = "{kind}"', max_results=1)
-    ]
+    experiments = [chosen_experiment(client)]
+    if experiments == ["0"]:
+        experiments = [experiment.experiment_id for experiment in client.search_experiments()]
+    mine = f"attributes.status = 'FINISHED' and tags.`mlflow.user` = '{user()}'"
+    runs = []
+    for kind in TOP_LEVEL:
+        runs += client.search_runs(experiments, f"{mine} and tags.`{KIND_TAG}` = '{kind}'", max_results=1)
     if not runs:
         raise StraddledError(
-            f"You have no finished comparison, study or training in {address()}. Run one, or give --run."
+            f"You have no finished comparison, study or training in {address()}. Run one, or give a run's id."
         )
     return max(runs, key=lambda run: run.info.start_time)
 
 
+def _model_of(client: MlflowClient, run: Run) -> LoggedModel:
+    if MODEL_TAG not in run.data.tags:
+        raise StraddledError(
+            f"The run {run.info.run_name!r} has no model: it diverged, did not finish, or is a single seed. "
+            "Give the id of a finished comparison, one of its initializers, a study or a training."
+        )
+    return client.get_logged_model(run.data.tags[MODEL_TAG])
+
+
 def _registered(client: MlflowClient, name: str) -> tuple[dict[str, str], list[ModelVersion]]:
+    """The version that each alias names, and all versions."""
     try:
         aliases = client.get_registered_model(name).aliases
     except MlflowException as error:
         if error.error_code != "RESOURCE_DOES_NOT_EXIST":
             raise
         return {}, []
-    quote = "'" if '"' in name else '"'
-    return aliases, client.search_model_versions(f"name = {quote}{name}{quote}")
+    quote = '"' if "'" in name else "'"
+    versions = client.search_model_versions(f"name = {quote}{name}{quote}")
+    return {alias: str(version) for alias, version in aliases.items()}, versions
 
 
-def _create_version(client: MlflowClient, name: str, logged: LoggedModel, new_name: bool) -> ModelVersion:
-    if new_name:
-        try:
-            client.create_registered_model(name)
-        except MlflowException as error:
-            if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                raise
-    data = client.get_run(logged.source_run_id).inputs.dataset_inputs
-    tags = {
-        f"data.{key}": getattr(used.dataset, key)
-        for used in data
-        if used.tags[0].value == "training"
-        for key in ("name", "digest")
-    }
+def _alias_of(version: ModelVersion | None, aliases: dict[str, str]) -> str | None:
+    for alias in (CHAMPION, CHALLENGER):
+        if version and aliases.get(alias) == str(version.version):
+            return alias
+    return None
+
+
+def _create_version(client: MlflowClient, name: str, logged: LoggedModel) -> ModelVersion:
+    try:
+        client.create_registered_model(name)
+    except MlflowException as error:
+        if error.error_code not in ("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS"):
+            raise
+    tags = {}
+    for used in client.get_run(logged.source_run_id).inputs.dataset_inputs:
+        if used.tags[0].value == "training":
+            tags = {"data.name": used.dataset.name, "data.digest": used.dataset.digest}
     return client.create_model_version(name, logged.model_uri, logged.source_run_id, tags, model_id=logged.model_id)
 
 
-def _contestant(client: MlflowClient, uri: str, run_id: str, validation: Path, read_options: ReadOptions) -> Contestant:
+def _link(client: MlflowClient, logged: LoggedModel, version: ModelVersion) -> None:
+    """Note the version on its source model, as `mlflow.register_model` does and the client does not."""
+    links = json.loads(logged.tags.get(VERSIONS_TAG, "[]"))
+    if not any(link["name"] == version.name and str(link["version"]) == str(version.version) for link in links):
+        links.append({"name": version.name, "version": version.version})
+        client.set_logged_model_tags(logged.model_id, {VERSIONS_TAG: json.dumps(links)})
+
+
+def _contest(
+    client: MlflowClient, logged: LoggedModel, champion: ModelVersion, validation: Any, read_options: ReadOptions
+) -> tuple[bool, str]:
+    """Whether the logged model beats the champion, and why."""
+    if not (_can_be_judged(client, logged.source_run_id) and _can_be_judged(client, champion.run_id)):
+        return False, "only dense autoencoders are judged automatically, so set the alias champion in the UI"
+    if validation is None:
+        return False, f"to contest the champion, give {spelled('validation')} with rows that neither trained on"
+    champion_uri = f"models:/{champion.name}/{champion.version}"
+    return judge(
+        _contestant(client, logged.model_uri, logged.source_run_id, validation, read_options),
+        _contestant(client, champion_uri, champion.run_id, validation, read_options),
+    )
+
+
+def _can_be_judged(client: MlflowClient, run_id: str | None) -> bool:
+    """A version that another program made may have no run."""
+    return bool(run_id) and client.get_run(run_id).data.params.get(f"{SETTING}architecture") == "dense"
+
+
+def _contestant(client: MlflowClient, uri: str, run_id: str, validation: Any, read_options: ReadOptions) -> Contestant:
     model = load(uri)
-    codes = " ".join(map(str, {*model.form.missing, *read_options.missing_codes}))
+    missing_codes = {*model.form.missing, *read_options.missing_codes}
+    data = read_file(
+        Path(validation).expanduser(), replace(read_options, missing=" ".join(map(str, missing_codes))), model
+    )
     with scratch_folder() as folder:
         seen = np.load(client.download_artifacts(run_id, SEEN_ROWS, str(folder)), allow_pickle=False)
-    data = read_file(validation, replace(read_options, missing=codes), model)
     return Contestant(model, data, seen, client.get_run(run_id).data.tags[USUAL_TAG])
