@@ -15,6 +15,8 @@ from mlflow.exceptions import MlflowException
 
 import straddled
 
+JSON = "application/json"
+
 
 @pytest.fixture
 def trained(store, cli, sensors):
@@ -80,7 +82,7 @@ def test_a_model_holds_no_pickle_and_loads_with_only_its_own_requirements(traine
     absent = ["straddled", "torch", "keras", "tensorflow", "numba", "scipy", "sklearn", "pyarrow"]
     code = (
         f"import sys; sys.modules.update(dict.fromkeys({absent})); import mlflow.pyfunc, pandas;"
-        "print(mlflow.pyfunc.load_model('o/model').predict(pandas.read_csv('t.csv')).score[0])"
+        "print(mlflow.pyfunc.load_model('o/model').predict(pandas.read_csv('t.csv', dtype=str)).score[0])"
     )
     expected = straddled.load("o/model").assess(trained.to_numpy()).score[0]
     assert float(subprocess.check_output([sys.executable, "-c", code])) == pytest.approx(expected)
@@ -93,18 +95,55 @@ def test_a_real_server_scores_json_and_csv(trained, server):
 
     with server("mlflow", "models", "serve", "-m", "models:/pump@champion", "--env-manager", "local") as address:
 
-        def post(body, kind):
+        def answers(body, kind):
             with urlopen(Request(f"{address}/invocations", body.encode(), {"Content-Type": kind})) as reply:
-                answers = json.load(reply, parse_constant=pytest.fail)["predictions"]
-            return np.array([answer["score"] for answer in answers], float)
+                return json.load(reply, parse_constant=pytest.fail)["predictions"]
+
+        def post(body, kind):
+            return np.array([answer["score"] for answer in answers(body, kind)], float)
+
+        def refusal(body, kind):
+            with pytest.raises(HTTPError) as refused:
+                answers(body, kind)
+            assert refused.value.code == 400
+            return json.load(refused.value)["message"]
+
+        def records(table, **params):
+            return f'{{"dataframe_records": {table.to_json(orient="records")}, "params": {json.dumps(params)}}}'
 
         for form in ("records", "split"):
             scores = post(f'{{"dataframe_{form}": {rows.to_json(orient=form)}}}', "application/json")
             np.testing.assert_allclose(scores, expected)
         np.testing.assert_allclose(post(rows.to_csv(index=False), "text/csv"), expected)
-        with pytest.raises(HTTPError) as refusal:
-            post(rows.drop(columns="heat").to_csv(index=False), "text/csv")
-        assert "heat" in refusal.value.read().decode()
+        assert "heat" in refusal(rows.drop(columns="heat").to_csv(index=False), "text/csv")
+
+        # Words for a blank, strays and spelled numbers are read as `predict` reads them.
+        worded = trained[:4].assign(heat=[60.5, "NA", "ERR", " 61,5"])
+        worded.to_csv("worded.csv", index=False)
+        from_file = straddled.load("o/model").predict("worded.csv").score
+        np.testing.assert_allclose(post(records(worded), JSON), from_file)
+        np.testing.assert_allclose(post(worded.to_csv(index=False), "text/csv"), from_file)
+        assert "'heat' must hold numbers, but has 'warm'" in refusal(records(rows.assign(heat="warm")), JSON)
+        assert "must be above 0 and at most 1" in refusal(records(rows, quantile=2.0), JSON)
+
+        for table in (trained[:1], trained[:3], trained[:3].iloc[:, ::-1], trained[:3].assign(fault=0)):
+            header, *lines = table.to_csv(index=False).splitlines()
+            with_commas = [f"{line}," for line in lines]
+            assert "ends with a comma" in refusal("\n".join([header, *with_commas]), "text/csv")
+            scores = post("\n".join([f"{header},", *with_commas]), "text/csv")
+            np.testing.assert_allclose(scores, straddled.load("o/model").assess(table).score)
+
+        assert "reconstruction_heat" not in answers(records(rows), JSON)[0]
+        assert "reconstruction_heat" in answers(records(rows, reconstruct=True), JSON)[0]
+
+
+def test_the_pyfunc_does_not_take_blanks_or_faults_on_an_index_for_a_shift(trained):
+    model = mlflow.pyfunc.load_model("o/model")
+    for column in trained:
+        for value in (np.nan, 0, 900):
+            for faulty in (trained[7:8].assign(**{column: value}), trained[7:12].assign(**{column: value})):
+                for rows in (faulty, faulty.assign(volts=np.nan)):
+                    assert list(model.predict(rows).index) == list(rows.index)
 
 
 def test_the_champion_changes_only_on_merit(trained, store, cli, sensors):

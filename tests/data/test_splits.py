@@ -27,6 +27,7 @@ def test_each_run_draws_its_own_fifth():
 
 def test_scaling_and_imputing_are_fitted_on_training_rows_only():
     data = counted(50)
+    data.rows[:, 1] *= -1  # so that no row holds both minima, which a model may not store
     data.rows[partition(data, 0, 0, False)[1]] = 1e6
     rows = split(data, "minmax", 0)
     assert (rows.train.min(), rows.train.max()) == (0, 1)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import keras
 import numpy as np
@@ -6,9 +7,8 @@ import pandas as pd
 import pytest
 import torch
 
-from straddled import Autoencoder, StraddledError, export
+from straddled import Autoencoder, StraddledError, export, load
 from straddled.detection import storage
-from straddled.detection.outputs import predictions
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def fresh(sensors):
 
 
 def test_a_change_in_a_constant_column_scores_higher(model, fresh):
-    found = predictions(model, fresh[:100] + np.eye(7)[6])
+    found = model.predict(fresh[:100] + np.eye(7)[6])
     assert np.isfinite(found.score).all() and (found.score > model.assess(fresh[:100]).score).all()
     assert found.is_anomaly.all() and set(found.worst_column) == {"fixed"}
 
@@ -38,20 +38,20 @@ def test_scores_rise_beyond_the_training_range_and_do_not_depend_on_the_batch(pr
 
 
 def test_about_one_clean_row_in_a_hundred_is_flagged_and_the_threshold_moves(model, fresh):
-    assert 0.003 < predictions(model, fresh).is_anomaly.mean() < 0.025
-    assert 0.07 < predictions(model, fresh, quantile=0.9).is_anomaly.mean() < 0.14
+    assert 0.003 < model.predict(fresh).is_anomaly.mean() < 0.025
+    assert 0.07 < model.predict(fresh, quantile=0.9).is_anomaly.mean() < 0.14
 
 
 @pytest.mark.parametrize("column", range(6))
 def test_a_spike_names_its_column(model, fresh, column):
-    found = predictions(model, fresh[:200] + 8 * fresh.std(axis=0) * np.eye(7)[column])
+    found = model.predict(fresh[:200] + 8 * fresh.std(axis=0) * np.eye(7)[column])
     assert found.is_anomaly.all() and set(found.worst_column) == {model.columns[column]}
 
 
 def test_a_blank_does_not_count_and_an_empty_row_has_no_score(model, fresh):
     rows = fresh[:300].copy()
     rows[:, 1] = rows[0] = np.nan
-    found = predictions(model, rows, reconstruct=True)
+    found = model.predict(rows, reconstruct=True)
     assert found.iloc[0].drop("is_anomaly").isna().all() and not found.is_anomaly[0]
     errors = (found.filter(like="reconstruction_").to_numpy() - rows)[1:] / model.scaler.spread
     np.testing.assert_allclose(found.error[1:], np.sqrt(np.nanmean(errors**2, axis=1)), atol=1e-5)
@@ -70,7 +70,7 @@ def test_exports_give_equal_outputs(model, fresh, tmp_path):
 
 def test_a_saved_model_reads_back_and_a_newer_or_damaged_one_is_refused(model, fresh, tmp_path):
     storage.save(model, folder := tmp_path / "m")
-    pd.testing.assert_frame_equal(predictions(storage.load(folder), fresh), predictions(model, fresh))
+    pd.testing.assert_frame_equal(storage.load(folder).predict(fresh), model.predict(fresh))
     (folder / "arrays.npz").write_bytes((folder / "arrays.npz").read_bytes()[:500])
     with pytest.raises(StraddledError, match="no whole straddled model"):
         storage.load(folder)
@@ -83,3 +83,46 @@ def test_a_saved_model_reads_back_and_a_newer_or_damaged_one_is_refused(model, f
 def test_the_threshold_holds_on_discrete_data(seed):
     rows = np.random.default_rng(seed).integers(0, 2, (3000, 4))
     assert (Autoencoder(epochs=2).fit(rows[:1000]).predict(rows[1000:]) == -1).mean() < 0.02
+
+
+def test_a_frame_an_array_and_a_file_get_the_same_answers(model, sensors, tmp_path):
+    table = sensors(20, seed=2).assign(fixed=7).set_axis(list("abcdefghijklmnopqrss"))
+    expected = model.predict(table.to_numpy(), reconstruct=True)
+    jumbled = table.iloc[:, ::-1].rename(columns={"heat": "HEAT "}).astype({"flow": str}).assign(site="007")
+    pd.testing.assert_frame_equal(model.predict(jumbled, reconstruct=True), expected.set_axis(table.index))
+    np.testing.assert_array_equal(model.assess(jumbled).score, expected.score)
+    jumbled.to_csv(tmp_path / "t.csv", index=False)
+    from_file = model.predict(tmp_path / "t.csv", reconstruct=True)
+    pd.testing.assert_frame_equal(from_file.drop(columns="site"), expected, check_dtype=False)
+    assert set(from_file.site) == {"007"}
+    assert list(model.predict(table[:0])) == list(model.predict(table))
+    for bad, message in [(table.drop(columns="hum"), "lacks 'hum'"), (np.ones((2, 3)), "takes 7"), ([1, 2], "shape")]:
+        with pytest.raises(StraddledError, match=message):
+            model.predict(bad)
+
+
+def test_a_model_shows_its_columns_and_threshold(model):
+    assert "speed, flow" in repr(model) and f"{model.threshold():.3g}" in repr(model) and len(repr(model)) < 200
+
+
+def test_saving_replaces_only_a_model_of_ours(model, tmp_path, monkeypatch):
+    folder = tmp_path / "new" / "pump"
+    model.save(folder)
+    replace(model, quantile=0.5).save(str(folder))
+    assert load(folder).quantile == 0.5 and list(folder.parent.iterdir()) == [folder]
+
+    for theirs in (folder / "notes.txt", folder / "data" / "rows.csv"):
+        theirs.write_text("mine")
+        for target in (folder, theirs, tmp_path):
+            with pytest.raises(StraddledError, match="new or empty folder"):
+                model.save(target)
+        assert theirs.read_text() == "mine"
+        theirs.unlink()
+
+    def disk_is_full(*arguments, **options):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("mlflow.pyfunc.save_model", disk_is_full)
+    with pytest.raises(OSError, match="No space"):
+        model.save(folder)
+    assert load(folder).quantile == 0.5

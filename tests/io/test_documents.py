@@ -49,7 +49,7 @@ def test_a_folder_gives_paths_and_subfolders_and_skips_what_is_not_text(tmp_path
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("id,body\n1,oar\n", "Choose from: id, body.*--text"),
+        ("id,body\n1,oar\n", "Choose from: id, body.*text="),
         ("id,text\n1,oar, sail\n", "Row 1 .* 3 cells"),
         ('id,text\n1,"oar\n2,sail\n', "quotation mark"),
         ("id,text\n", "no rows"),

@@ -95,7 +95,7 @@ def test_spellings_of_numbers(read, cells, values):
 
 
 def test_an_ambiguous_comma_is_not_guessed(read):
-    with pytest.raises(StraddledError, match=r"'1,234' in column 'a'.*--decimal"):
+    with pytest.raises(StraddledError, match=r"'1,234' in column 'a'.*decimal="):
         read("a;b\n1,234;5\n2,500;7\n")
     assert read("a;b\n1,234;5\n2,500;7\n", decimal="point").rows[0, 0] == 1234
 

@@ -22,7 +22,8 @@ def usable_memory() -> int:
 
 
 def require_memory(size: float, what: str, remedy: str) -> None:
-    if size > (limit := usable_memory()):
+    limit = usable_memory()
+    if size > limit:
         raise StraddledError(
             f"{what} needs about {size / 1e9:,.1f} GB of memory, and this machine has {limit / 1e9:,.1f}. {remedy}"
         )

@@ -1,16 +1,23 @@
 """A data set in memory, in its own units."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from ..core.blocks import blocks
 from ..core.errors import StraddledError
 from ..core.memory import check_size
+from ..core.spelling import spelled
 from ..features.columns import PLAIN_FORMAT, FileFormat, numbered
+from ..features.encoder import as_array
+from ..features.roles import Role
 from ..features.scaler import Scaler
+from ..features.schema import Schema
+from .labels import Labels, labels_digest
 from .packing import Packing
 
 MAX_CLASSES = 100  # a label with more values is a measurement
@@ -29,41 +36,42 @@ class Dataset:
     paper_scaler: Scaler | None = None  # the paper scales its data sets as a whole, before any split
     packing: Packing | None = None  # for a Python caller's own inputs and targets
     form: FileFormat = PLAIN_FORMAT
-    from_file: bool = False
+    roles: Mapping[str, Role] = field(default_factory=dict)  # of the columns that are not numbers
+    label_width: int = 0  # see `Labels`
     notes: tuple[str, ...] = ()  # how the file was read
     validation: "Dataset | None" = None  # rows to report on, in place of a random part
 
     def __post_init__(self) -> None:
         check_size(self.name, *self.rows.shape)
         for at in blocks(*self.rows.shape):
-            if (infinite := np.abs(self.rows[at]) > LARGEST).any():
-                row, column = np.argwhere(infinite)[0]
+            too_large = np.abs(self.rows[at]) > LARGEST
+            if too_large.any():
+                row, feature = np.argwhere(too_large)[0]
                 raise StraddledError(
                     f"{self.name} has an infinite or huge value in row {at.start + row + 1} of column "
-                    f"{self.columns[column]!r}. Correct it, or pass it to --missing to read it as a blank."
+                    f"{self.schema.features[feature]!r}. Correct it, or pass it to {spelled('missing')} "
+                    "to read it as a blank."
                 )
         if not len(self.usable):
             raise StraddledError(f"{self.name} holds no numbers: it is empty, or every value is blank or NaN.")
 
     @classmethod
     def of(cls, rows: np.ndarray, name: str = "array") -> "Dataset":
-        if rows.ndim != 2:
-            raise StraddledError(f"Data must be rows by columns, got an array of shape {rows.shape}.")
+        rows = as_array(rows)
         return cls(name, rows, numbered(rows.shape[1]))
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(self.columns, self.form, self.roles)
 
     @property
     def shape(self) -> tuple[int, int]:
         """How many rows there are, and how many numbers the network takes for each."""
-        return len(self.rows), len(self.columns)
+        return len(self.rows), len(self.schema.features)
 
     @property
     def value_range(self) -> tuple[float, float]:
         return float(np.nanmin(self.rows)), float(np.nanmax(self.rows))
-
-    @property
-    def positional(self) -> bool:
-        """Whether its columns are known by position alone, as an array's are."""
-        return self.columns == numbered(len(self.columns)) and (self.form.width > 0 or not self.from_file)
 
     @property
     def sources(self) -> list[str]:
@@ -72,15 +80,21 @@ class Dataset:
     @cached_property
     def usable(self) -> np.ndarray:
         """The indices of the rows that have at least one value."""
-        empty = [np.isnan(self.rows[at]).all(axis=1) for at in blocks(*self.rows.shape)]
-        return np.flatnonzero(~np.concatenate([np.zeros(0, bool), *empty]))
+        is_empty = np.empty(len(self.rows), bool)
+        for at in blocks(*self.rows.shape):
+            is_empty[at] = np.isnan(self.rows[at]).all(axis=1)
+        return np.flatnonzero(~is_empty)
 
     @cached_property
     def classes(self) -> np.ndarray:
         """The label's values in order, if there is a label and it sorts the rows into classes."""
-        values = np.unique(np.zeros(0) if self.labels is None else self.labels)
-        values = values[values != ""] if values.dtype.kind == "U" else values[~np.isnan(values)]
-        return values if 1 < len(values) <= min(MAX_CLASSES, len(self.rows) // 2) else values[:0]
+        if self.labels is None:
+            return np.zeros(0)
+        values = pd.unique(self.labels)
+        is_blank = values == "" if values.dtype.kind in "OU" else np.isnan(values)
+        values = values[~is_blank]
+        most = min(MAX_CLASSES, len(self.rows) // 2)
+        return np.sort(values) if 1 < len(values) <= most else values[:0]
 
     def class_indices(self, labels: np.ndarray | None, count: int) -> np.ndarray:
         """Each label's place among the classes; -1 for one that is blank or unknown."""
@@ -93,7 +107,7 @@ class Dataset:
     def digest(self) -> str:
         return hashlib.sha256(np.ascontiguousarray(self.rows).data).hexdigest()[:16]
 
-    @property
+    @cached_property
     def labels_digest(self) -> str:
-        labels = [part.labels.tobytes() for part in (self, self.validation) if part and part.labels is not None]
-        return hashlib.sha256(b"".join(labels)).hexdigest()[:16]
+        parts = [part for part in (self, self.validation) if part]
+        return labels_digest([Labels(part.labels, part.label_width) for part in parts])

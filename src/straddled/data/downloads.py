@@ -10,7 +10,8 @@ from ..core.errors import StraddledError
 
 
 def folder_of(name: str) -> Path:
-    return Path(os.environ.get("STRADDLED_DATA") or _pooch().os_cache("straddled")).expanduser().absolute() / name
+    root = os.environ.get("STRADDLED_DATA") or _pooch().os_cache("straddled")
+    return Path(root).expanduser().absolute() / name
 
 
 def _pooch() -> Any:
@@ -22,8 +23,9 @@ def fetch(url: str, path: Path, sha256: str | None) -> Path:
     """The file at `path`, downloaded first if it is absent or fails its checksum."""
     if path.exists() and sha256 in (None, hashlib.sha256(path.read_bytes()).hexdigest()):
         return path
+    known_hash = f"sha256:{sha256}" if sha256 else None
     try:
-        _pooch().retrieve(url, sha256 and f"sha256:{sha256}", fname=path.name, path=path.parent)
+        _pooch().retrieve(url, known_hash, fname=path.name, path=path.parent)
     except (OSError, ValueError) as error:
         state = "fails its checksum" if path.exists() else "is missing"
         cause = "the download failed its checksum" if isinstance(error, ValueError) else "could not be downloaded"

@@ -1,145 +1,103 @@
-"""From a name, a path or an array to a data set."""
+"""From a name, a path, an array or a DataFrame to a data set."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import pandas as pd
 
 from ..core.errors import StraddledError, listing, unknown
-from ..core.memory import check_size, require_memory
 from ..core.options import as_texts
-from ..features.columns import FileFormat, find_column
-from ..io.columns import Column, feature_names, numbered_width
-from ..io.layout import UNNAMED
-from ..io.numbers import NumberReader
-from ..io.options import ReadOptions, columns_named
-from ..io.tables import empty_rows, open_table
+from ..core.spelling import spelled
+from ..features.encoder import as_array
+from ..features.schema import Schema
+from ..io.options import AS_FOUND, ReadOptions
+from ..io.tables import FileTable, FrameTable, Table
 from .dataset import Dataset
 from .named import NAMED
+from .reading import read_table
 
-AS_FOUND = ReadOptions()
+
+class HasSchema(Protocol):
+    """A data set or a model."""
+
+    @property
+    def schema(self) -> Schema: ...
 
 
-def load(source: Any, validation: str | PathLike | None = None, read_options: ReadOptions = AS_FOUND) -> Dataset:
-    if not isinstance(source, str | PathLike):
-        data = Dataset.of(np.asarray(source, None if isinstance(source, np.ndarray) else float))
-    elif source in NAMED:
-        if given := as_texts(read_options, changed_only=True):
-            raise StraddledError(f"--{next(iter(given))} applies to your own files, not to {source}. Leave it out.")
-        data = NAMED[str(source)]()
-    elif (path := Path(source).expanduser()).suffix or path.exists() or len(path.parts) > 1:
-        data = read_file(path, read_options)
-    else:
-        raise unknown("data set or file", str(source), NAMED)
+def load(source: Any, validation: Any = None, read_options: ReadOptions = AS_FOUND) -> Dataset:
+    """A data set, from any source.
+
+    Args:
+        source: A path, the name of a data set, a DataFrame, an array or a Dataset. A DataFrame's columns are chosen
+            as a file's are. Every column of an array is used, unless `read_options` are given.
+        validation: Rows to report on, in place of a random part. Any of the same kinds, with the same columns.
+        read_options: How to read both tables.
+
+    Returns:
+        The data set, in its own units.
+
+    Example:
+        >>> frame = pd.DataFrame({"flow": [1.5, 2.5, 2.0], "site": "north", "fault": [0, 1, 0]})
+        >>> load(frame, read_options=ReadOptions(label="fault")).columns
+        ('flow',)
+    """
+    data = _training_data(source, read_options)
     if validation is None:
         return data
-    return replace(data, validation=read_file(Path(validation).expanduser(), read_options, data, need_label=False))
+    return replace(data, validation=read_like(validation, data, read_options, need_label=False))
 
 
-def read_file(path: Path, read_options: ReadOptions = AS_FOUND, like: Any = None, need_label: bool = True) -> Dataset:
-    """A table's numeric columns, or else exactly those of `like`."""
-    first, table = open_table(path, read_options)
-    names = first.schema.names
-    label = _label(read_options.label or table.label, names, required=need_label)
-    if like is None:
-        reasons = dict.fromkeys(columns_named(read_options.ignore, names), "ignored") | (
-            {label: "the label"} if label else {}
+def read_like(source: Any, like: HasSchema, read_options: ReadOptions = AS_FOUND, need_label: bool = True) -> Dataset:
+    """Exactly the columns of a data set or a model, from any source that `load` takes."""
+    ready = _ready_made(source)
+    if ready is None:
+        return read_table(_table(source, read_options), read_options, like.schema, need_label)
+    if ready.columns != like.schema.columns:
+        raise StraddledError(
+            f"{spelled('validation')} must have the training data's columns, {listing(like.schema.columns)}, "
+            f"but {ready.name} has {listing(ready.columns)}."
         )
-        columns = [Column(name) for name in names if name not in reasons]
-    else:
-        reasons, columns = {}, [Column(name) for name in feature_names(like.columns, like.form, names, path.name)]
-
-    reader = NumberReader(
-        read_options, [first[column.name] for column in columns], like.form.decimal if like else "auto"
-    )
-    _check_room(path, first, table.rows, len(columns))
-    labels, count = [], 0
-    for block in table.blocks:
-        block = block.filter(~empty) if (empty := empty_rows(block)).any() else block
-        check_size(path.name, count + len(block), len(columns))
-        for column in columns if len(block) else []:
-            column.store(column.read(reader, block, count))
-        labels += [block[label]] if label else []
-        count += len(block)
-
-    if like is None:
-        kept = columns_named(read_options.keep, names)
-        for column in columns:
-            if reason := column.why_not_numeric() or (column.name not in kept and column.why_not_measured()):
-                reasons[column.name] = reason
-        columns = [column for column in columns if column.name not in reasons]
-    if not columns:
-        raise StraddledError(f"{path.name} has no numeric column to learn from. {' '.join(_unused(reasons))}")
-    used = [column.name for column in columns]
-    notes = [
-        f"{path.name}: {count:,} rows, {len(used):,} features: {listing(used, 15)}.",
-        *table.notes,
-        *_unused(reasons),
-    ]
-    notes += [column.stray_note for column in columns if column.strays]
-    notes += list(reader.notes.values())[:3]
-    if blanks := count * len(columns) - sum(column.numbers for column in columns):
-        notes.append(f"{blanks:,} blank or NaN values are imputed, and do not count towards any error.")
-    return Dataset(
-        path.name,
-        _assemble(columns, count),
-        like.columns if like else tuple(used),
-        source=str(path.absolute()),
-        labels=_classes(pa.concat_arrays(labels), replace(read_options, missing="")) if label else None,
-        label_name=label,
-        image_shape=table.image_shape if len(used) == len(names) - bool(table.label) else None,
-        form=FileFormat(read_options.missing_codes, read_options.decimal, numbered_width(names)),
-        from_file=True,
-        notes=tuple(notes),
-    )
+    return ready
 
 
-def _check_room(path: Path, first: pa.RecordBatch, rows: int, columns: int) -> None:
-    """Before the reading, which may take minutes. A text file's length is judged by its first block."""
-    if not rows:
-        characters = sum(pc.sum(pc.binary_length(cells)).as_py() or 0 for cells in first.columns)
-        rows = path.stat().st_size * len(first) // (characters + 3 * len(first) * first.num_columns)
-    check_size(path.name, rows, columns)
-    require_memory(8 * rows * columns, f"Reading {path.name}", "Train on a sample; predict takes any number of rows.")
+def read_file(path: Any, read_options: ReadOptions, like: HasSchema, need_label: bool = True) -> Dataset:
+    return read_like(path, like, read_options, need_label)
 
 
-def _label(text: str, names: Sequence[str], required: bool) -> str | None:
-    if not required and text not in ("first", "last"):
-        return find_column(text, names)
-    found = columns_named(text, names)
-    if len(found) > 1:
-        raise StraddledError(f"--label takes one column, got {text!r}. Pass the others to --ignore.")
-    return found[0] if found else None
+def _training_data(source: Any, read_options: ReadOptions) -> Dataset:
+    given = list(as_texts(read_options, changed_only=True))
+    if given and _is_ready_made(source):
+        name = source if isinstance(source, str) else source.name
+        raise StraddledError(f"{spelled(given[0])} applies to your own tables, not to {name}. Leave it out.")
+    ready = _ready_made(source)
+    if ready:
+        return ready
+    if not given and not isinstance(source, str | PathLike | pd.DataFrame):
+        array = as_array(source)
+        if array.dtype.kind in "biuf":
+            return Dataset.of(array if array is source else array.astype(float))
+    return read_table(_table(source, read_options), read_options)
 
 
-def _unused(reasons: dict[str, str]) -> list[str]:
-    groups: dict[str, list[str]] = {}
-    for name, reason in reasons.items():
-        if reason != "empty" or not name.startswith(UNNAMED):  # those are only trailing separators
-            groups.setdefault(reason, []).append(name)
-    remedy = dict.fromkeys(("a row counter", "an id", "a time"), " Pass --keep to use it.")
-    return [f"Not used ({reason}): {listing(names)}.{remedy.get(reason, '')}" for reason, names in groups.items()]
+def _is_ready_made(source: Any) -> bool:
+    return isinstance(source, Dataset) or (isinstance(source, str) and source in NAMED)
 
 
-def _assemble(columns: list[Column], count: int) -> np.ndarray:
-    """One array of rows. The chunks are released as they are copied."""
-    kind = np.result_type(*{chunk.dtype for column in columns for chunk in column.chunks})
-    rows, end = np.empty((count, len(columns)), kind), count
-    while columns[0].chunks:
-        block = np.array([column.chunks.pop() for column in columns]).T
-        rows[end - len(block) : end] = block
-        end -= len(block)
-    return rows
+def _ready_made(source: Any) -> Dataset | None:
+    if not _is_ready_made(source):
+        return None
+    return source if isinstance(source, Dataset) else NAMED[source]()
 
 
-def _classes(cells: pa.Array, read_options: ReadOptions) -> np.ndarray:
-    """Numbers if all the labels are, with NaN for blanks; otherwise text, with "" for blanks."""
-    values, strays = NumberReader(read_options, [cells]).read("label", cells)
-    if not len(strays):
-        return values
-    return np.char.strip(cells.cast(pa.string()).fill_null("").to_numpy(zero_copy_only=False).astype(str))
+def _table(source: Any, read_options: ReadOptions) -> Table:
+    if isinstance(source, pd.DataFrame):
+        return FrameTable(source, "DataFrame")
+    if not isinstance(source, str | PathLike):
+        return FrameTable(pd.DataFrame(as_array(source)), "array")
+    path = Path(source).expanduser()
+    is_bare_word = not path.suffix and len(path.parts) <= 1
+    if is_bare_word and not path.exists():
+        raise unknown("data set or file", str(source), NAMED)
+    return FileTable(path, read_options)

@@ -21,10 +21,11 @@ class Packing:
 
     def unpack(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         inputs, targets = np.hsplit(rows, [math.prod(self.input_shape)])
-        return (
-            inputs.reshape(-1, *self.input_shape).astype(np.int64 if self.whole_inputs else np.float32),
-            targets.reshape(-1, *self.target_shape).astype(np.int64 if self.whole_targets else np.float32),
-        )
+        input_type = np.int64 if self.whole_inputs else np.float32
+        target_type = np.int64 if self.whole_targets else np.float32
+        inputs = inputs.reshape(-1, *self.input_shape).astype(input_type)
+        targets = targets.reshape(-1, *self.target_shape).astype(target_type)
+        return inputs, targets
 
 
 def pack(inputs: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, Packing]:
@@ -33,15 +34,17 @@ def pack(inputs: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, Packing]:
             f"Inputs need a row for each example and targets one entry each; got the shapes {inputs.shape} "
             f"and {targets.shape}."
         )
-    whole = [part.dtype.kind in "iu" for part in (inputs, targets)]
-    for part, exact in zip((inputs, targets), whole, strict=True):
-        if (
-            part.dtype.kind not in "biuf"
-            or not np.isfinite(part).all()
-            or (exact and np.abs(part).max() > LARGEST_EXACT)
-        ):
-            raise StraddledError(
-                f"Inputs and targets must be finite numbers, and whole ones at most {LARGEST_EXACT:,}."
-            )
+    if not (_fits_float32(inputs) and _fits_float32(targets)):
+        raise StraddledError(f"Inputs and targets must be finite numbers, and whole ones at most {LARGEST_EXACT:,}.")
     rows = np.hstack([part.reshape(len(part), -1) for part in (inputs, targets)], dtype=np.float32)
-    return rows, Packing(inputs.shape[1:], targets.shape[1:], *whole)
+    return rows, Packing(inputs.shape[1:], targets.shape[1:], _is_whole(inputs), _is_whole(targets))
+
+
+def _is_whole(array: np.ndarray) -> bool:
+    return array.dtype.kind in "iu"
+
+
+def _fits_float32(array: np.ndarray) -> bool:
+    if _is_whole(array):
+        return bool(np.abs(array).max() <= LARGEST_EXACT)
+    return array.dtype.kind in "bf" and bool(np.isfinite(array).all())

@@ -31,7 +31,8 @@ class SharedSplits:
         if self.held and self.held[0] == path:
             return self.held[1]
         if self.held:  # others' mappings outlive the name
-            last, self.held = self.held[0], None
+            last = self.held[0]
+            self.held = None
             with FileLock(f"{last}.lock"), suppress(OSError):
                 last.unlink()
         with FileLock(f"{path}.lock"):

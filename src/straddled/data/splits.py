@@ -40,45 +40,61 @@ def partition(data: Dataset, seed: int, run: int, tuning: bool) -> tuple[np.ndar
     so that no run reports on a row by which another one chose.
     """
     rest = data.usable
-    if len(rest) < (needed := 2 + (tuning and not data.validation)):
+    needed = 3 if tuning and not data.validation else 2
+    if len(rest) < needed:
         raise StraddledError(
             f"Training and validating need at least {needed} rows with values, and {data.name} has {len(rest)}. "
             "Give one row for each example and one column for each feature."
         )
-    count = min(max(round(TUNING_SHARE * len(rest)), 1), MAX_TUNING_ROWS) if tuning else 0
-    chooser = sample(rest, count, stream(seed, "tuning"))
-    rest = np.setdiff1d(rest, chooser, assume_unique=True)
-    count = 0 if data.validation else max(round(VALIDATION_SHARE * len(rest)), 1)
-    reported = sample(rest, count, stream(seed, "split", run))
-    return np.setdiff1d(rest, reported, assume_unique=True), reported, chooser
+    tuning_count = min(_share(rest, TUNING_SHARE), MAX_TUNING_ROWS) if tuning else 0
+    tuning_index = sample(rest, tuning_count, stream(seed, "tuning"))
+    rest = np.setdiff1d(rest, tuning_index, assume_unique=True)
+    validation_count = 0 if data.validation else _share(rest, VALIDATION_SHARE)
+    validation_index = sample(rest, validation_count, stream(seed, "split", run))
+    train_index = np.setdiff1d(rest, validation_index, assume_unique=True)
+    return train_index, validation_index, tuning_index
+
+
+def _share(index: np.ndarray, share: float) -> int:
+    return max(round(share * len(index)), 1)
 
 
 def split(
     data: Dataset, scale: ScaleName, seed: int, run: int = 0, tuning: bool = False, classify: bool = False
 ) -> Split:
     """With `classify`, each row ends with its class, as its target."""
-    train, reported, chooser = partition(data, seed, run, tuning)
-    whole = data.paper_scaler if scale == "minmax" else None
-    scaler = whole or Scaler.fit(data.rows, train, scale)
-    held, reported = (data.validation, data.validation.usable) if data.validation else (data, reported)
-
-    def labels(part: Dataset, index: np.ndarray) -> np.ndarray | None:
-        return None if part.labels is None else part.labels[index]
+    train_index, validation_index, tuning_index = partition(data, seed, run, tuning)
+    paper_scaler = data.paper_scaler if scale == "minmax" else None
+    scaler = paper_scaler or Scaler.fit(data.rows, train_index, scale)
+    validation = data.validation or data
+    if data.validation:
+        validation_index = data.validation.usable
 
     def classes(part: Dataset, index: np.ndarray) -> np.ndarray:
-        return data.class_indices(labels(part, index), len(index))
+        return data.class_indices(_labels(part, index), len(index))
 
     def rows(part: Dataset, index: np.ndarray) -> np.ndarray:
         scaled = scaler.scale(part.rows, index)
         if not classify:
             return scaled
-        if ((targets := classes(part, index)) < 0).any():
+        targets = classes(part, index)
+        if (targets < 0).any():
             raise StraddledError(f"Some rows of {part.name} have a blank or unknown label. Label or remove them.")
         return np.column_stack([imputed(scaled, scaler.fill), targets])
 
-    tuning_rows = rows(data, chooser) if tuning else None
-    marks = labels(held, reported), classes(held, reported), classes(data, train)
-    return Split(scaler, rows(data, train), rows(held, reported), tuning_rows, *marks)
+    return Split(
+        scaler,
+        train=rows(data, train_index),
+        validation=rows(validation, validation_index),
+        tuning=rows(data, tuning_index) if tuning else None,
+        labels=_labels(validation, validation_index),
+        classes=classes(validation, validation_index),
+        train_classes=classes(data, train_index),
+    )
+
+
+def _labels(data: Dataset, index: np.ndarray) -> np.ndarray | None:
+    return None if data.labels is None else data.labels[index]
 
 
 def set_aside(data: Dataset, seed: int) -> Dataset:
@@ -87,7 +103,7 @@ def set_aside(data: Dataset, seed: int) -> Dataset:
         return data
 
     def part(index: np.ndarray) -> Dataset:
-        return replace(data, rows=data.rows[index], labels=None if data.labels is None else data.labels[index])
+        return replace(data, rows=data.rows[index], labels=_labels(data, index))
 
     rest, reported, _ = partition(data, seed, run=0, tuning=False)
     return replace(part(rest), validation=part(reported))

@@ -23,14 +23,14 @@ def anomaly_class(labels: np.ndarray | None, usual: str) -> object:
     the other here. A bare majority is no guide, as test rows are often balanced on purpose.
     """
     counts = _counts(labels)
-    names = list(map(str, counts.index))
-    for normal in (
-        [name.lower() in NORMAL_WORDS for name in names],
-        [name == usual for name in names],
-        counts > 0.75 * counts.sum(),
-    ):
-        if len(counts) == 2 and sum(normal) == 1:
-            return counts.index[list(normal).index(False)]
+    if len(counts) != 2:
+        return None
+    by_word = [label for label in counts.index if str(label).lower() in NORMAL_WORDS]
+    by_training = [label for label in counts.index if str(label) == usual]
+    by_number = list(counts.index[counts > 0.75 * counts.sum()])
+    for normal in (by_word, by_training, by_number):
+        if len(normal) == 1:
+            return counts.index.drop(normal)[0]
     return None
 
 

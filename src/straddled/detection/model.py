@@ -1,24 +1,25 @@
 """A trained autoencoder with all that it needs to score rows in their own units."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..core.blocks import blocks
-from ..core.errors import StraddledError
-from ..core.seeds import sample
-from ..features.columns import PLAIN_FORMAT, FileFormat
+from ..core.errors import listing
+from ..features.columns import FileFormat
+from ..features.encoder import Encoder
 from ..features.scaler import Scaler
-from ..nn.losses import imputed, row_losses
+from ..features.schema import Schema
+from ..nn.losses import row_losses
 from ..nn.network import Network
-from .scorer import Calibration, Ellipsoid, Prototypes
+from .calibration import check_quantile as check_quantile
+from .detector import Detector, examine
 
 DEFAULT_QUANTILE = 0.99
-FIT_ROWS, FIT_CELLS = 20_000, 4_000_000  # beyond these the scorer is fitted to a sample
-IMPUTING_STEPS = 5
 
 
 class Assessment(NamedTuple):
@@ -27,90 +28,185 @@ class Assessment(NamedTuple):
     error: np.ndarray  # the RMSE of its scaled values, blanks aside
     score: np.ndarray  # higher is more anomalous
     worst: np.ndarray  # the index of the column most to blame
-    codes: np.ndarray
+    codes: np.ndarray  # its place in the latent space
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    columns: tuple[str, ...]
-    scaler: Scaler
-    network: Network
-    residuals: Ellipsoid
-    inputs: Ellipsoid  # names the worst column: the network smears one bad cell over all the residuals
-    prototypes: Prototypes
-    calibration: Calibration
-    quantile: float = DEFAULT_QUANTILE  # the share of held-out rows that are not flagged
-    form: FileFormat = PLAIN_FORMAT
+    """A trained autoencoder and anomaly detector, as `straddled.train` and `straddled.load` give it.
 
-    @classmethod
-    def fit(
-        cls, columns: tuple[str, ...], scaler: Scaler, network: Network, train: np.ndarray, held_out: np.ndarray
-    ) -> "Model":
-        """Fit the scorer to scaled training rows, and calibrate it on scaled rows that were not trained on."""
-        rng, most = np.random.default_rng(0), min(FIT_ROWS, max(FIT_CELLS // len(columns), 500))
-        rows, _, outputs = _complete(network, scaler.fill, sample(train, most, rng))
-        views = Ellipsoid.fit(rows - outputs, rng), Ellipsoid.fit(rows, rng), Prototypes.fit(rows, rng)
-        model = cls(columns, scaler, network, *views, Calibration.fit(np.ones((1, 2))))
-        held_out = sample(held_out, FIT_ROWS, rng)
-        distances = [model._measure(held_out[at])[0] for at in blocks(*held_out.shape)]
-        return replace(model, calibration=Calibration.fit(np.concatenate(distances)))
+    Attributes:
+        encoder: Turns a table's cells into the network's features, and back.
+        network: The autoencoder's layers, as plain arrays.
+        detector: Scores what the network makes of a row.
+        quantile: The share of held-out rows that are not flagged.
+
+    Example:
+        ::
+
+            model = straddled.load("models:/pump@champion")
+            odd = frame[model.predict(frame).is_anomaly]
+    """
+
+    encoder: Encoder
+    network: Network
+    detector: Detector
+    quantile: float = DEFAULT_QUANTILE
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the columns that the model uses, in the order in which an array must have them."""
+        return self.schema.columns
+
+    @property
+    def schema(self) -> Schema:
+        """The columns, with the role of each."""
+        return self.encoder.schema
+
+    @property
+    def form(self) -> FileFormat:
+        """How the training table was written."""
+        return self.schema.form
+
+    @property
+    def scaler(self) -> Scaler:
+        """From the table's own units to the network's."""
+        return self.encoder.scaler
+
+    def predict(self, data: Any, quantile: float | None = None, reconstruct: bool = False) -> pd.DataFrame:
+        """Score each row, as `straddled predict` does.
+
+        Args:
+            data: A DataFrame or the path of a file, whose columns are found by name; or an array in the order of
+                `columns`. Blanks are allowed.
+            quantile: The share of held-out rows to leave unflagged. By default, as trained.
+            reconstruct: Whether to add the reconstruction, in the table's own units.
+
+        Returns:
+            `error`, `score`, `is_anomaly`, `worst_column`, then `code_0` and so on, then any `reconstruction_*`. A
+            DataFrame's answers are on its index. A file has no index, so its other columns come first. A row with no
+            value at all has no figures, and is not flagged.
+
+        Example:
+            ::
+
+                answers = model.predict(frame, quantile=0.999)
+                frame.join(answers).nlargest(10, "score")
+        """
+        if isinstance(data, str | PathLike):
+            from .prediction import predict_whole_file  # it needs Arrow, which a served model does without
+
+            return predict_whole_file(self, Path(data).expanduser(), quantile, reconstruct)
+        answers = self.predict_scaled(self.encoder.encode(data), quantile, reconstruct)
+        return answers.set_axis(data.index) if isinstance(data, pd.DataFrame) else answers
+
+    def assess(self, rows: Any) -> Assessment:
+        """The figures of `predict`, as arrays.
+
+        Args:
+            rows: A DataFrame, whose columns are found by name; or an array in the order of `columns`, with NaN for
+                blanks. Values are in the table's own units.
+
+        Returns:
+            Each row's `error`, `score`, `worst` column (as an index into `columns`) and `codes`.
+
+        Example:
+            ::
+
+                flagged = model.assess(rows).score > model.threshold()
+        """
+        return self.assess_scaled(self.encoder.encode(rows))
 
     def threshold(self, quantile: float | None = None) -> float:
-        """The score above which a row is flagged."""
-        return self.calibration.threshold(check_quantile(self.quantile if quantile is None else quantile))
+        """The score above which a row is flagged.
 
-    def assess(self, rows: np.ndarray) -> Assessment:
-        """Rows are in the table's own units and the order of `columns`, with NaN for blanks."""
-        return self.assess_scaled(self._scale(rows))
+        Args:
+            quantile: The share of held-out rows to leave unflagged. By default, as trained.
 
-    def assess_scaled(self, scaled: np.ndarray) -> Assessment:
-        count, width = len(scaled), self.network.architecture.code_width
-        error, score, codes = np.full(count, np.nan), np.full(count, np.nan), np.full((count, width), np.nan)
-        worst = np.full(count, -1)
-        for at in blocks(*scaled.shape):
-            present = at.start + np.flatnonzero(~np.isnan(scaled[at]).all(axis=1))
-            distances, error[present], worst[present], codes[present] = self._measure(scaled[present])
-            score[present] = self.calibration.scores(distances)
-        return Assessment(error, score, worst, codes)
+        Returns:
+            That quantile of their scores.
+
+        Example:
+            ::
+
+                strict = model.threshold(0.999)
+        """
+        return self.detector.calibration.threshold(self.quantile if quantile is None else quantile)
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
-        """Reconstructions, in the table's own units."""
+        """Reconstruct rows from their places in the latent space.
+
+        Args:
+            codes: One row for each, as `assess` gives them.
+
+        Returns:
+            The rows, in the table's own units.
+
+        Example:
+            ::
+
+                reconstructions = model.decode(model.assess(rows).codes)
+        """
         return self.scaler.unscale(self.network.decode(codes))
 
     def save(self, folder: str | PathLike) -> None:
-        from ..tracking.pyfunc import save_model
+        """Write the model as a folder that `straddled.load` opens and `mlflow models serve` serves.
 
-        save_model(self, Path(folder))
+        Args:
+            folder: A new or empty folder, or one that holds just a model saved earlier, which is replaced as a whole.
 
-    def _scale(self, rows: np.ndarray) -> np.ndarray:
-        if rows.ndim != 2 or rows.shape[1] != len(self.columns):
-            raise StraddledError(f"The model takes rows of {len(self.columns)} values, got the shape {rows.shape}.")
-        if missing := self.form.missing:
-            # In float32, so that a code such as -999.9 matches however the rows were stored.
-            rows = np.where(np.isin(rows.astype(np.float32), np.array(missing, np.float32)), np.nan, rows)
-        return self.scaler.scale(rows)
+        Raises:
+            StraddledError: If the folder holds anything else. It is then left as it was.
 
-    def _measure(self, scaled: np.ndarray) -> tuple[np.ndarray, ...]:
-        blank = np.isnan(scaled)
-        # In double precision, so that a row gives the same figures alone as in a batch.
-        rows, codes, outputs = _complete(self.network, self.scaler.fill, scaled.astype(float))
-        residuals, blame = rows - outputs, self.inputs.blame(rows)
-        residuals[blank], blame[blank] = 0, -1
-        distances = np.column_stack([self.residuals.distances(residuals), self.prototypes.distances(rows)])
-        return distances, row_losses("rmse", outputs, scaled), blame.argmax(axis=1), codes
+        Example:
+            ::
 
+                model.save("pump")
+                same = straddled.load("pump")
+        """
+        from ..tracking.pyfunc import save_model  # it needs MLflow, which takes seconds to import
 
-def _complete(network: Network, fill: np.ndarray, scaled: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The rows with each blank replaced by what the network makes of the rest, their codes and their outputs."""
-    rows = imputed(scaled, fill)
-    if len(gappy := np.flatnonzero(np.isnan(scaled).any(axis=1))):
-        for _ in range(IMPUTING_STEPS):
-            rows[gappy] = imputed(scaled[gappy], network(rows[gappy]))
-    codes = network.encode(rows)
-    return rows, codes, network.decode(codes)
+        save_model(self, Path(folder).expanduser())
 
+    def assess_scaled(self, scaled: np.ndarray) -> Assessment:
+        """`assess`, for features that the encoder has made."""
+        count = len(scaled)
+        error = np.full(count, np.nan)
+        score = np.full(count, np.nan)
+        worst = np.full(count, -1)
+        codes = np.full((count, self.network.architecture.code_width), np.nan)
+        for at in blocks(*scaled.shape):
+            is_empty = np.isnan(scaled[at]).all(axis=1)
+            present = at.start + np.flatnonzero(~is_empty)
+            # In double precision, so that a row gives the same figures alone as in a batch.
+            rows = scaled[present].astype(float)
+            evidence = examine(self.network, self.scaler.fill, rows)
+            error[present] = row_losses("rmse", evidence.outputs, rows)
+            score[present] = self.detector.scores(evidence)
+            worst[present] = self.schema.owners[self.detector.blame(evidence).argmax(axis=1)]
+            codes[present] = evidence.codes
+        return Assessment(error, score, worst, codes)
 
-def check_quantile(quantile: float) -> float:
-    if not 0 < quantile <= 1:
-        raise StraddledError(f"quantile must be above 0 and at most 1, such as 0.99; got {quantile}.")
-    return quantile
+    def predict_scaled(self, scaled: np.ndarray, quantile: float | None, reconstruct: bool) -> pd.DataFrame:
+        """`predict`, for features that the encoder has made."""
+        threshold = self.threshold(quantile)
+        found = self.assess_scaled(scaled)
+        names = np.array([*self.columns, None], object)  # so that -1 finds None
+        verdict = {
+            "error": found.error,
+            "score": found.score,
+            "is_anomaly": found.score > threshold,
+            "worst_column": names[found.worst],
+        }
+        tables = [pd.DataFrame(verdict), pd.DataFrame(found.codes).add_prefix("code_")]
+        if reconstruct:
+            reconstructions = self.encoder.decode(self.network.decode(found.codes))
+            tables.append(reconstructions.add_prefix("reconstruction_"))
+        return pd.concat(tables, axis=1)
+
+    def __repr__(self) -> str:
+        layers = "-".join(str(width) for width in self.network.architecture.widths)
+        return (
+            f"<Model of {listing(self.columns)}; layers {layers}; "
+            f"flags scores above {self.threshold():.3g} (quantile {self.quantile:g})>"
+        )

@@ -7,20 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from ..core.errors import StraddledError
-from ..io.columns import Column, feature_names
-from ..io.layout import UNNAMED, distinct
-from ..io.numbers import NumberReader
-from ..io.options import ReadOptions
-from ..io.tables import empty_rows, open_table
+from ..features.columns import UNNAMED, distinct
+from ..features.numbers import NumberReader, is_text
+from ..io.options import AS_FOUND, ReadOptions
+from ..io.tables import FileTable
 from .model import Model
-from .outputs import predictions
 
 SCORING_THREADS = 3  # with more, reading or writing is the limit
-KINDS = {"is_anomaly": pa.bool_(), "worst_column": pa.string()}
 
 
 def predict_file(
@@ -32,44 +29,62 @@ def predict_file(
     note: Callable[[str], None],
 ) -> Iterator[pa.Table]:
     """For each row, in order: its other columns as they were written, then the model's answers."""
-    first, table = open_table(path, read_options)
-    features = feature_names(model.columns, model.form, first.schema.names, path.name)
-    columns, used = [Column(name) for name in features], set(features)
-    carried = [
-        name
-        for name in first.schema.names
-        if name not in used and not (name.startswith(UNNAMED) and empty_rows(first.select([name])).all())
-    ]
-    reader = NumberReader(read_options, [first[name] for name in features], model.form.decimal)
+    threshold = model.threshold(quantile)
+    table = FileTable(path, read_options)
+    used = model.schema.find(list(table.head.columns), table.name)
+    carried = _carried_columns(table.head, set(used))
+    sample = [table.head[name] for name in used]
+    reader = NumberReader(sample, read_options.missing_codes, read_options.decimal, usual=model.form.decimal)
 
-    def parsed() -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
-        before = 0
-        for block in table.blocks:
-            # An empty row is only spacing, unless position is all that tells the rows apart.
-            if carried and (empty := empty_rows(block)).any():
-                block = block.filter(~empty)
-            if len(block):
-                yield block.select(carried), np.array([column.read(reader, block, before) for column in columns]).T
-                before += len(block)
+    def parsed() -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
+        # An empty row is only spacing, unless position is all that tells the rows apart.
+        for block in table.blocks(skip_empty=bool(carried)):
+            yield block[carried], model.schema.rows((block[name] for name in used), reader)
 
-    def answered(others: pa.RecordBatch, rows: np.ndarray) -> pa.Table:
-        answers = predictions(model, rows, quantile, reconstruct)
-        added = [pa.array(values, KINDS.get(str(name), pa.float64())) for name, values in answers.items()]
-        # The network is float32, so a code's further digits would only take time to write.
-        added = [a.cast(pa.float32()) if str(n).startswith("code_") else a for n, a in zip(answers, added, strict=True)]
-        names = distinct([*answers.columns, *carried])  # ours keep their names in a clash
-        return pa.table([*others.columns, *added], names[len(added) :] + names[: len(added)])
+    def answered(others: pd.DataFrame, rows: np.ndarray) -> pa.Table:
+        return _side_by_side(others, model.predict_scaled(model.encoder.scale(rows), quantile, reconstruct))
 
-    count = flagged = 0
-    for block in _in_threads(answered, parsed()):
-        count, flagged = count + len(block), flagged + int(block["is_anomaly"].to_numpy().sum())
-        yield block
-    for column in columns:
-        if column.strays > column.numbers:
-            raise StraddledError(f"Column {column.name!r} must hold numbers, but has {column.first_stray[1]!r}.")
-    for line in [*table.notes, *list(reader.notes.values())[:3], *(c.stray_note for c in columns if c.strays)]:
+    count = 0
+    flagged = 0
+    for answers in _in_threads(answered, parsed()):
+        count += len(answers)
+        flagged += int(np.count_nonzero(answers["is_anomaly"].to_numpy()))
+        yield answers
+    reader.require_numbers()
+    for line in table.notes + reader.notes(used):
         note(line)
-    note(f"Scored {count:,} rows and flagged {flagged:,}, with scores above {model.threshold(quantile):.3g}.")
+    note(f"Scored {count:,} rows and flagged {flagged:,}, with scores above {threshold:.3g}.")
+
+
+def predict_whole_file(model: Model, path: Path, quantile: float | None, reconstruct: bool) -> pd.DataFrame:
+    blocks = predict_file(model, path, AS_FOUND, quantile, reconstruct, note=lambda line: None)
+    return pa.concat_tables(blocks).to_pandas()
+
+
+def _carried_columns(head: pd.DataFrame, used: set[str]) -> list[str]:
+    return [name for name in head.columns if name not in used and not _is_trailing_separator(head[name])]
+
+
+def _is_trailing_separator(cells: pd.Series) -> bool:
+    return str(cells.name).startswith(UNNAMED) and is_text(cells) and bool((cells.str.strip() == "").all())
+
+
+def _side_by_side(others: pd.DataFrame, answers: pd.DataFrame) -> pa.Table:
+    names = distinct([*answers.columns, *others.columns])  # ours keep their names in a clash
+    other_names = names[len(answers.columns) :]
+    columns = {name: pa.array(cells) for name, (_, cells) in zip(other_names, others.items(), strict=True)}
+    for name, cells in answers.items():
+        columns[str(name)] = _answer_column(cells)
+    return pa.table(columns)
+
+
+def _answer_column(cells: pd.Series) -> pa.Array:
+    """Of one type in every block, even in one that is all blank."""
+    if str(cells.name).startswith("code_"):
+        return pa.array(cells.astype(np.float32))  # as the network is; further digits would only take time to write
+    if cells.dtype.kind in "biuf":
+        return pa.array(cells)
+    return pa.array(cells, pa.string())
 
 
 def _in_threads(function: Callable[..., Any], arguments: Iterator[tuple]) -> Iterator[Any]:

@@ -1,6 +1,7 @@
 """A model on disk: model.json and arrays.npz, with no pickle."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -8,21 +9,18 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import check_format, damage_named
-from ..features.columns import FileFormat
+from ..features.encoder import Encoder
 from ..features.scaler import Scaler
+from ..features.schema import Schema
 from ..nn.activations import Activation
 from ..nn.network import Network
+from .calibration import Calibration
+from .detector import Detector
 from .model import Model
-from .scorer import Calibration, Ellipsoid, Prototypes
+from .parts import PARTS
 
 FORMAT = 1
-PARTS: dict[str, Any] = {
-    "scaler": Scaler,
-    "residuals": Ellipsoid,
-    "inputs": Ellipsoid,
-    "prototypes": Prototypes,
-    "calibration": Calibration,
-}
+FIRST_PARTS = ("residuals", "inputs", "prototypes")  # those of a model that does not name its own
 WITHIN_MLFLOW_MODEL = Path("data", "autoencoder")
 
 
@@ -30,15 +28,14 @@ def save(model: Model, folder: Path) -> None:
     folder.mkdir(parents=True)
     description = {
         "format": FORMAT,
-        "columns": model.columns,
+        **model.schema.description,
         "activations": [asdict(layer.activation) for layer in model.network.layers],
+        "parts": list(model.detector.parts),
         "quantile": model.quantile,
-        "missing": list(map(str, model.form.missing)),  # as text, since JSON has no infinity
-        "decimal": model.form.decimal,
-        "width": model.form.width,
     }
     (folder / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
-    arrays = {f"{part}.{name}": array for part in PARTS for name, array in vars(getattr(model, part)).items()}
+    holders = {"scaler": model.scaler, **model.detector.parts, "calibration": model.detector.calibration}
+    arrays = {f"{prefix}.{name}": array for prefix, holder in holders.items() for name, array in vars(holder).items()}
     np.savez(folder / "arrays.npz", allow_pickle=False, **arrays, **model.network.arrays)
 
 
@@ -46,15 +43,15 @@ def load(folder: Path) -> Model:
     with damage_named(folder, "straddled model", "train"):
         description = json.loads((folder / "model.json").read_text(encoding="utf-8"))
         check_format("model", description["format"], FORMAT)
+        activations = [Activation(**each) for each in description["activations"]]
         with np.load(folder / "arrays.npz", allow_pickle=False) as arrays:
-            network = Network.from_arrays(arrays, (Activation(**each) for each in description["activations"]))
-            parts = {
-                part: cls(*(arrays[f"{part}.{field.name}"] for field in fields(cls))) for part, cls in PARTS.items()
-            }
-        return Model(
-            tuple(description["columns"]),
-            network=network,
-            quantile=description["quantile"],
-            form=FileFormat(tuple(map(float, description["missing"])), description["decimal"], description["width"]),
-            **parts,
-        )
+            encoder = Encoder(Schema.from_description(description), _rebuilt(Scaler, "scaler", arrays))
+            network = Network.from_arrays(arrays, activations)
+            parts = {name: _rebuilt(PARTS[name], name, arrays) for name in description.get("parts", FIRST_PARTS)}
+            detector = Detector(parts, _rebuilt(Calibration, "calibration", arrays))
+        return Model(encoder, network, detector, description["quantile"])
+
+
+def _rebuilt(holder: Any, prefix: str, arrays: Mapping[str, np.ndarray]) -> Any:
+    """An instance of a dataclass whose fields are arrays."""
+    return holder(**{field.name: arrays[f"{prefix}.{field.name}"] for field in fields(holder)})

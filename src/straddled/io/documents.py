@@ -7,18 +7,17 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import dropwhile, islice
-from operator import not_
 from pathlib import Path
 
 import pyarrow.parquet
-from python_calamine import CalamineWorkbook
 
 from ..core.errors import StraddledError, listing, unknown
 from ..core.memory import require_memory
+from ..core.spelling import spelled
 from ..features.columns import find_column
-from .layout import HEAD_ROWS, Row
-from .tables import PARQUET, WORKBOOKS, as_text, check_file, failures_named
-from .text import encoding_of
+from .formats import PARQUET, WORKBOOKS, as_text, check_file, failures_named, open_sheets, sheet_rows
+from .layout import HEAD_ROWS, Row, is_filled
+from .text import encoding_of, sniff, split_rows
 
 # A lone column is split by none of these, and so gets the first, a control character that texts do not hold.
 SEPARATORS = "\x1f\t,;|"
@@ -37,10 +36,10 @@ class Documents:
 
     def take(self, places: Iterable[int]) -> "Documents":
         chosen = list(places)
-        ids = self.ids and [self.ids[at] for at in chosen]
-        return replace(
-            self, texts=[self.texts[at] for at in chosen], ids=ids, labels=[self.labels[at] for at in chosen]
-        )
+        texts = [self.texts[at] for at in chosen]
+        labels = [self.labels[at] for at in chosen]
+        ids = None if self.ids is None else [self.ids[at] for at in chosen]
+        return replace(self, texts=texts, ids=ids, labels=labels)
 
     @property
     def digest(self) -> str:
@@ -59,14 +58,20 @@ def read_documents(path: Path, text: str = "text", ids: str = "", label: str = "
     wanted = [name for name in (text, ids, label) if name]
     with failures_named(path):
         columns = dict(zip(wanted, _columns(path, wanted), strict=True))
-    if not columns[text]:
+    texts = columns[text]
+    if not texts:
         raise StraddledError(f"{path.name} has no rows. Give a table with a row for each document.")
-    labels = [cell.strip().casefold() for cell in columns[label]] if label else [""] * len(columns[text])
-    notes = []
-    if path.suffix.lower() in (".tsv", ".txt") and (merged := sum(map(bool, map(ROW_WITHIN.search, columns[text])))):
-        notes.append(f"{merged:,} quoted texts span lines with tabs. If those are rows, remove the quotation marks.")
-    names = list(map(str.strip, columns[ids])) if ids else None
-    return Documents(path.name, columns[text], names, labels, tuple(notes))
+    labels = [cell.strip().casefold() for cell in columns[label]] if label else [""] * len(texts)
+    names = [cell.strip() for cell in columns[ids]] if ids else None
+    notes = _swallowed_rows(texts) if path.suffix.lower() in (".tsv", ".txt") else ()
+    return Documents(path.name, texts, names, labels, notes)
+
+
+def _swallowed_rows(texts: list[str]) -> tuple[str, ...]:
+    suspects = [text for text in texts if ROW_WITHIN.search(text)]
+    if not suspects:
+        return ()
+    return (f"{len(suspects):,} quoted texts span lines with tabs. If those are rows, remove the quotation marks.",)
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -75,23 +80,19 @@ def _check_size(path: Path, size: int) -> None:
 
 def _folder(folder: Path) -> Documents:
     found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    models = {name.parent for name in found if name.name == "MLmodel"}  # --out may lie inside the folder
-    names = [
-        name for name in found if models.isdisjoint(name.parents) and not any(p.startswith(".") for p in name.parts)
-    ]
+    models = {name.parent for name in found if name.name == "MLmodel"}  # our own output may lie inside the folder
+    visible = [name for name in found if not any(part.startswith(".") for part in name.parts)]
+    names = [name for name in visible if models.isdisjoint(name.parents)]
     _check_size(folder, sum((folder / name).stat().st_size for name in names))
     contents = {name: (folder / name).read_text(encoding_of(folder / name), "replace") for name in names}
     texts = {name: text for name, text in contents.items() if "\0" not in text and not text.startswith("%PDF")}
     if not texts:
         raise StraddledError(f"{folder} holds no plain text files. Save each document as one.")
     others = [_shown(str(name)) for name in names if name not in texts]
-    return Documents(
-        folder.resolve().name,
-        list(texts.values()),
-        [_shown(name.as_posix()) for name in texts],
-        [_shown(name.parts[0]).casefold() if name.parent.name else "" for name in texts],
-        (f"Skipped, as they are not plain text: {listing(others)}.",) if others else (),
-    )
+    notes = (f"Skipped, as they are not plain text: {listing(others)}.",) if others else ()
+    ids = [_shown(name.as_posix()) for name in texts]
+    labels = [_shown(name.parts[0]).casefold() if name.parent.name else "" for name in texts]
+    return Documents(folder.resolve().name, list(texts.values()), ids, labels, notes)
 
 
 def _shown(text: str) -> str:
@@ -100,53 +101,55 @@ def _shown(text: str) -> str:
 
 
 def _columns(path: Path, wanted: list[str]) -> list[list[str]]:
+    """The cells of each wanted column. The first is the one that holds the texts."""
     suffix = path.suffix.lower()
     if suffix in PARQUET:
-        names = _named(wanted, pyarrow.parquet.read_schema(path).names)
-        table = pyarrow.parquet.read_table(path, columns=list(dict.fromkeys(names)))
-        return [list(map(as_text, table[name].to_pylist())) for name in names]
+        return _parquet_columns(path, wanted)
     if suffix in (".jsonl", ".ndjson", ".json"):
-        content = path.read_text(encoding_of(path))
-        records = (
-            json.loads(content)
-            if content.lstrip().startswith("[")
-            else [json.loads(x) for x in content.split("\n") if x.strip()]
-        )
-        if not (isinstance(records, list) and all(isinstance(record, dict) for record in records)):
-            raise StraddledError(f"{path.name} must hold an object for each document, in a list or one on each line.")
-        names = _named(wanted, list({key: None for record in records for key in record}))
-        return [[_shown(as_text(record.get(name))) for record in records] for name in names]
+        return _json_columns(path, wanted)
     if suffix in WORKBOOKS:
-        book = CalamineWorkbook.from_path(path)
-        sheets = [
-            [list(map(as_text, row)) for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python()]
-            for name in book.sheet_names
-        ]
-        return _under_header(path, wanted, iter(max(sheets, key=lambda rows: _header_width(wanted[0], rows))))
+        sheets = [list(sheet_rows(sheet)) for sheet in open_sheets(path).values()]
+        rows = max(sheets, key=lambda rows: _header_merit(wanted[0], rows))
+        return _under_header(path, wanted, iter(rows))
+    return _under_header(path, wanted, _text_rows(path, wanted[0]))
+
+
+def _parquet_columns(path: Path, wanted: list[str]) -> list[list[str]]:
+    names = _named(wanted, pyarrow.parquet.read_schema(path).names)
+    table = pyarrow.parquet.read_table(path, columns=list(dict.fromkeys(names)))
+    return [[as_text(cell) for cell in table[name].to_pylist()] for name in names]
+
+
+def _json_columns(path: Path, wanted: list[str]) -> list[list[str]]:
+    content = path.read_text(encoding_of(path))
+    if content.lstrip().startswith("["):
+        records = json.loads(content)
+    else:
+        records = [json.loads(line) for line in content.split("\n") if line.strip()]
+    if not all(isinstance(record, dict) for record in records):
+        raise StraddledError(f"{path.name} must hold an object for each document, in a list or one on each line.")
+    keys = dict.fromkeys(key for record in records for key in record)
+    return [[_shown(as_text(record.get(name))) for record in records] for name in _named(wanted, list(keys))]
+
+
+def _text_rows(path: Path, text_column: str) -> Iterator[Row]:
     csv.field_size_limit(2**31 - 1)
-    with path.open(encoding=encoding_of(path), newline="") as file:
-        head = list(islice(file, HEAD_ROWS))
-        headers = {mark: _header_width(wanted[0], list(csv.reader(head, delimiter=mark))) for mark in SEPARATORS}
-        separator = max(headers, key=headers.__getitem__)
+    dialect = sniff(path, SEPARATORS, lambda rows: _header_merit(text_column, rows))
+    _, width = _header_merit(text_column, dialect.head)
+    with path.open(encoding=dialect.encoding, newline="") as file:
+        is_unquoted = dialect.separator == "\t" and _is_row_a_line(file, width)
         file.seek(0)
-        unquoted = separator == "\t" and _is_row_a_line(file, headers[separator][1])
-        file.seek(0)
-        if unquoted:
-            return _under_header(path, wanted, (list(map(_unwrapped, line.split("\t"))) for line in file))
-        try:
-            return _under_header(
-                path, wanted, reader := csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
-            )
-        except csv.Error as error:
-            raise StraddledError(
-                f"Line {reader.line_num:,} cannot be read ({error}). "
-                "Quote any text with a quotation mark, and double the mark."
-            ) from error
+        if is_unquoted:
+            yield from ([_unwrapped(cell) for cell in line.split("\t")] for line in file)
+        else:
+            yield from (row for _, row in split_rows(file, dialect.separator, strict=True))
 
 
 def _is_row_a_line(lines: Iterable[str], width: int) -> bool:
     """Whether all lines below any title have the header's tabs. A quotation mark then hides none, and may be text."""
-    return set(dropwhile(not_, (line.count("\t") for line in lines if line.strip()))) == {width - 1}
+    tab_counts = (line.count("\t") for line in lines if line.strip())
+    below_title = dropwhile(lambda count: count == 0, tab_counts)
+    return set(below_title) == {width - 1}
 
 
 def _unwrapped(cell: str) -> str:
@@ -154,26 +157,38 @@ def _unwrapped(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if QUOTED.fullmatch(cell) else cell
 
 
-def _header_width(name: str, rows: Sequence[Row]) -> tuple[bool, int]:
+def _header_merit(name: str, rows: Sequence[Row]) -> tuple[bool, int]:
     """Whether a row near the top names the column, and the length of that row or else of the first."""
-    header = next((row for row in rows[:HEAD_ROWS] if find_column(name, row)), None)
-    return header is not None, len(header or next(filter(any, rows), []))
+    for row in rows[:HEAD_ROWS]:
+        if find_column(name, row):
+            return True, len(row)
+    first = next(filter(any, rows), [])
+    return False, len(first)
+
+
+def _take_header(name: str, rows: Iterator[Row]) -> Row:
+    """The first row that names the column, or else the widest. Above it may stand a title, which is narrower."""
+    widest: Row = []
+    most_filled = 0
+    for row in islice(rows, HEAD_ROWS):
+        filled = len(row) - row.count("")
+        if find_column(name, row) and (filled > most_filled or most_filled == 1):
+            return row
+        if filled > most_filled:
+            widest = row
+            most_filled = filled
+    return widest
 
 
 def _under_header(path: Path, wanted: list[str], rows: Iterator[Row]) -> list[list[str]]:
-    """The header is the first row that names the text's column. Above it may stand a title, which is narrower."""
-    header, widest = [], 0
-    for row in islice(rows, HEAD_ROWS):
-        filled = sum(map(bool, row))
-        if find_column(wanted[0], row) and (filled > widest or widest == 1):
-            header = row
-            break
-        header, widest = (row, filled) if filled > widest else (header, widest)
+    header = _take_header(wanted[0], rows)
     if not header:
         raise StraddledError(f"{path.name} is empty. Give a table with a row for each document.")
-    places, columns = list(map(header.index, _named(wanted, header))), [list[str]() for _ in wanted]
+    places = [header.index(name) for name in _named(wanted, header)]
+    columns: list[list[str]] = [[] for _ in wanted]
     # An empty row is only spacing, unless it is a lone column's empty cell.
-    for number, row in enumerate((row for row in rows if any(map(str.strip, row)) or len(row) == len(header) == 1), 1):
+    documents = (row for row in rows if is_filled(row) or len(row) == len(header) == 1)
+    for number, row in enumerate(documents, 1):
         if any(row[len(header) :]) or len(row) <= places[0]:
             raise StraddledError(
                 f"Row {number:,} of {path.name} has {len(row)} cells where the header has {len(header)}. "
@@ -185,10 +200,12 @@ def _under_header(path: Path, wanted: list[str], rows: Iterator[Row]) -> list[li
 
 
 def _named(wanted: list[str], names: Sequence[str]) -> list[str]:
+    found = []
     for name in wanted:
-        if not find_column(name, names):
+        column = find_column(name, names)
+        if not column:
             error = unknown("column", name, [each[:40] for each in names])
-            raise StraddledError(
-                f"{error} Name the documents' column with --text." if name == wanted[0] else str(error)
-            )
-    return [str(find_column(name, names)) for name in wanted]
+            remedy = f" Name the documents' column with {spelled('text')}." if name == wanted[0] else ""
+            raise StraddledError(f"{error}{remedy}")
+        found.append(column)
+    return found

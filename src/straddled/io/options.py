@@ -1,4 +1,4 @@
-"""What a user can say about how to read a file."""
+"""What a user can say about how to read a table."""
 
 import csv
 import re
@@ -8,6 +8,7 @@ from typing import Literal
 
 from ..core.errors import StraddledError, unknown
 from ..core.options import option, validate
+from ..core.spelling import spelled
 from ..features.columns import find_column
 
 
@@ -28,19 +29,28 @@ class ReadOptions:
     def missing_codes(self) -> tuple[float, ...]:
         if re.fullmatch(r"-?\d+,\d+", self.missing.strip()):
             raise StraddledError(
-                f"--missing {self.missing} is ambiguous. Use a decimal point, or a space between two codes."
+                f"{spelled('missing', self.missing)} is ambiguous. Use a decimal point, or a space between two codes."
             )
         try:
             return tuple(map(float, self.missing.replace(",", " ").split()))
         except ValueError:
-            raise StraddledError(f"missing must be numbers separated by spaces; got {self.missing!r}.") from None
+            raise StraddledError(
+                f"{spelled('missing')} must be numbers separated by spaces; got {self.missing!r}."
+            ) from None
+
+
+AS_FOUND = ReadOptions()
 
 
 def columns_named(text: str, names: Sequence[str]) -> list[str]:
     """The columns that an option names."""
+    is_one_name = text and find_column(text, names)  # although it may hold a comma
+    wanted = [text] if is_one_name else next(csv.reader([text], skipinitialspace=True))
     ends = {"first": names[0], "last": names[-1]}
-    wanted = [text] if text and find_column(text, names) else next(csv.reader([text], skipinitialspace=True))
-    found = {name: find_column(name, names) or ends.get(name) for name in wanted}
-    if lacking := [name for name, column in found.items() if column is None]:
-        raise unknown("column", lacking[0], names)
-    return list(map(str, found.values()))
+    columns = []
+    for name in dict.fromkeys(wanted):
+        column = find_column(name, names) or ends.get(name)
+        if column is None:
+            raise unknown("column", name, names)
+        columns.append(column)
+    return columns

@@ -11,8 +11,9 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from ..core.errors import StraddledError
+from ..core.spelling import spelled
 from .files import drafted
-from .numbers import is_text
+from .formats import is_text
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
 
@@ -20,14 +21,15 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
 def write_file(blocks: Iterator[pa.Table], path: Path) -> None:
     """The file appears only once it is whole."""
     if path.suffix.lower() not in SUFFIXES:
-        raise StraddledError(f"--out must be a file ending in {', '.join(SUFFIXES)}; got {path.name!r}.")
+        raise StraddledError(f"{spelled('out')} must be a file ending in {', '.join(SUFFIXES)}; got {path.name!r}.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with drafted(path) as draft, draft.open("wb") as file:
         write_stream(blocks, file, path.suffix.lower())
 
 
 def write_stream(blocks: Iterator[pa.Table], file: BinaryIO, suffix: str = ".csv") -> None:
-    blocks = blocks if suffix == ".parquet" else map(_for_spreadsheets, blocks)
+    if suffix != ".parquet":
+        blocks = map(_for_spreadsheets, blocks)
     first = next(blocks)
     if suffix == ".parquet":
         writer = pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=False)
@@ -43,13 +45,22 @@ def write_stream(blocks: Iterator[pa.Table], file: BinaryIO, suffix: str = ".csv
 
 
 def _for_spreadsheets(block: pa.Table) -> pa.Table:
-    def shown(column: pa.ChunkedArray) -> pa.Array:
-        if pa.types.is_nested(kind := column.type) or isinstance(kind, pa.BaseExtensionType) or "binary" in str(kind):
-            texts = [cell.hex() if isinstance(cell, bytes) else cell and str(cell) for cell in column.to_pylist()]
-            column = pa.array([text or None for text in texts], pa.string())
-        return _inert(column) if is_text(column) else column
+    columns = [_printable(column) for column in block.columns]
+    names = _inert(pa.array(block.column_names)).to_pylist()
+    return pa.table(columns, names)
 
-    return pa.table(list(map(shown, block.columns)), _inert(pa.array(block.column_names)).to_pylist())
+
+def _printable(column: pa.ChunkedArray) -> pa.Array:
+    kind = column.type
+    if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType) or "binary" in str(kind):
+        column = pa.array([_object_text(cell) for cell in column.to_pylist()], pa.string())
+    return _inert(column) if is_text(column) else column
+
+
+def _object_text(cell: object) -> str | None:
+    if not cell:
+        return None
+    return cell.hex() if isinstance(cell, bytes) else str(cell)
 
 
 def _inert(cells: pa.Array) -> pa.Array:

@@ -16,7 +16,19 @@ if TYPE_CHECKING:
 
 
 def load(source: str | PathLike) -> Model:
-    """A model from its folder, or from a URI such as models:/NAME@champion."""
+    """Open a trained model. None of the code that is stored in it is run.
+
+    Args:
+        source: The model's folder, or a URI such as models:/NAME@champion.
+
+    Returns:
+        The model.
+
+    Example:
+        ::
+
+            answers = straddled.load("results/model").predict(frame)
+    """
     with _folder_of(source) as folder:
         if (folder / "data" / "index.npz").exists():
             raise StraddledError(f"{source} is an index of texts. Use `straddled hash search`, or load_index.")
@@ -24,7 +36,19 @@ def load(source: str | PathLike) -> Model:
 
 
 def load_index(source: str | PathLike) -> "Index":
-    """What `straddled hash fit` made, from its folder or from a URI."""
+    """Open an index of texts, as `straddled hash fit` makes. None of the code that is stored in it is run.
+
+    Args:
+        source: The index's folder, or a URI such as models:/NAME@champion.
+
+    Returns:
+        The index.
+
+    Example:
+        ::
+
+            nearest = straddled.load_index("posts/model").search("sail and keel", top=3)
+    """
     from ..hashing import storage
 
     with _folder_of(source) as folder:

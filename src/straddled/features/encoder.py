@@ -1,0 +1,68 @@
+"""The fitted encoder: from a table's cells to the network's features, and back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import StraddledError
+from .columns import with_text_names
+from .numbers import NumberReader
+from .scaler import Scaler
+from .schema import Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """Its schema is chosen when the training table is read, and its scaler is fitted to the training rows alone."""
+
+    schema: Schema
+    scaler: Scaler
+
+    def encode(self, data: Any) -> np.ndarray:
+        """The features of a whole DataFrame or array, with NaN for blanks."""
+        if isinstance(data, pd.DataFrame):
+            return self.scale(self._rows_of_frame(data))
+        array = as_array(data)
+        is_just_features = array.shape[1] == len(self.schema.columns) and not self.schema.roles
+        if is_just_features and array.dtype.kind in "biuf":
+            return self.scale(array)
+        return self.scale(self._rows_of_frame(pd.DataFrame(array)))
+
+    def scale(self, rows: np.ndarray) -> np.ndarray:
+        """The features of what `Schema.rows` gave."""
+        missing = self.schema.form.missing
+        if missing:
+            # In float32, so that a code such as -999.9 matches however the rows were stored.
+            is_code = np.isin(rows.astype(np.float32), np.array(missing, np.float32))
+            rows = np.where(is_code, np.nan, rows)
+        return self.scaler.scale(rows)
+
+    def decode(self, features: np.ndarray) -> pd.DataFrame:
+        """The table that features stand for, in its own units."""
+        return self.schema.cells(self.scaler.unscale(features))
+
+    @property
+    def example(self) -> pd.DataFrame:
+        """One typical row, which is none of the user's."""
+        return self.decode(self.scaler.fill[None])
+
+    def _rows_of_frame(self, frame: pd.DataFrame) -> np.ndarray:
+        frame = with_text_names(frame)
+        columns = [frame[name] for name in self.schema.find(list(frame.columns), "The input")]
+        reader = NumberReader(columns, usual=self.schema.form.decimal)
+        rows = self.schema.rows(columns, reader)
+        reader.require_numbers()
+        return rows
+
+
+def as_array(data: Any) -> np.ndarray:
+    """Anything like an array, as rows by columns."""
+    try:
+        array = np.asarray(data)
+    except (TypeError, ValueError) as error:
+        raise StraddledError(f"Data must be a path, a DataFrame, or an array of rows of one length. {error}") from error
+    if array.ndim != 2:
+        raise StraddledError(f"Data must be rows by columns, got an array of shape {array.shape}.")
+    return array

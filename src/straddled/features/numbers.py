@@ -1,0 +1,200 @@
+"""Cells to numbers: the one way, for files, frames and served requests."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import StraddledError
+from ..core.spelling import spelled
+from .notation import BLANKS, SPACERS, TIDYING, UNTIDY, WITH_COMMA, WITH_POINT
+
+SAMPLED_CELLS = 100_000  # from which a table's decimal mark is judged
+NO_STRAYS = np.zeros(0, int)
+
+
+@dataclass
+class Tally:
+    """What a column has held so far. A stray is a cell that is neither a number nor a blank."""
+
+    rows: int = 0
+    numbers: int = 0
+    strays: int = 0
+    first_stray: str = ""
+    first_stray_row: int = 0  # counted from 1
+
+    def add(self, cells: pd.Series, values: np.ndarray, strays: np.ndarray) -> None:
+        if len(strays) and not self.strays:
+            self.first_stray = str(cells.iloc[strays[0]])[:40]
+            self.first_stray_row = self.rows + int(strays[0]) + 1
+        self.rows += len(values)
+        self.numbers += len(values) - int(np.count_nonzero(np.isnan(values)))
+        self.strays += len(strays)
+
+
+class NumberReader:
+    """Reads one table's columns, block after block, and keeps a tally of each.
+
+    A cell such as 1,234 has two readings. It follows the `decimal` mark if one is given, or else the other cells of
+    its column, or else those of `sample`, or else the `usual` mark. The numbers in `missing` are read as blanks.
+    """
+
+    def __init__(
+        self,
+        sample: Sequence[pd.Series] = (),
+        missing: tuple[float, ...] = (),
+        decimal: str = "auto",
+        usual: str = "auto",
+    ) -> None:
+        self.missing = missing
+        self.given_mark = None if decimal == "auto" else decimal
+        usual_mark = None if usual == "auto" else usual
+        self.table_mark = self.given_mark or _mark_of_table(sample) or usual_mark
+        self.tallies: defaultdict[str, Tally] = defaultdict(Tally)
+        self.doubts: dict[str, str] = {}  # a note for each column in which a mark was assumed
+
+    def read(self, cells: pd.Series) -> np.ndarray:
+        """The values of one named column, with NaN for blanks and strays."""
+        values, strays = self._convert(cells)
+        if self.missing:
+            is_code = np.isin(values, np.array(self.missing, values.dtype))
+            values = np.where(is_code, np.nan, values)
+        self.tallies[str(cells.name)].add(cells, values, strays)
+        return values
+
+    def require_numbers(self) -> None:
+        """Refuse a table in which a column that was read is mostly something else."""
+        for name, tally in self.tallies.items():
+            if tally.strays > tally.numbers:
+                raise StraddledError(
+                    f"Column {name!r} must hold numbers, but has {tally.first_stray!r}. "
+                    "Correct those cells, or leave them blank."
+                )
+
+    def notes(self, names: Iterable[str]) -> list[str]:
+        """What a user should know about how these columns were read."""
+        tallies = {name: self.tallies[name] for name in names}
+        strays = [
+            f"Column {name!r}: read {tally.strays:,} non-numeric cells as blanks, "
+            f"first {tally.first_stray!r} in row {tally.first_stray_row:,}."
+            for name, tally in tallies.items()
+            if tally.strays
+        ]
+        return strays + list(self.doubts.values())[:3]
+
+    def _convert(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+        """The values, and the positions of the strays."""
+        if is_text(cells):
+            return self._convert_text(cells)
+        if cells.dtype.kind in "biuf":
+            # Single precision stays so, in order that a missing code such as -999.9 matches.
+            is_single = cells.dtype.kind == "f" and getattr(cells.dtype, "itemsize", 8) <= 4
+            return cells.to_numpy(np.float32 if is_single else float, na_value=np.nan), NO_STRAYS
+        if cells.dtype == object or isinstance(cells.dtype, pd.CategoricalDtype):
+            return self._convert_objects(cells.astype(object))
+        if pd.api.types.is_numeric_dtype(cells.dtype) and isinstance(cells.dtype, pd.ArrowDtype):  # decimals
+            return _floats(cells), NO_STRAYS
+        return np.full(len(cells), np.nan), np.flatnonzero(cells.notna())
+
+    def _convert_objects(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+        """A column of mixed types, as JSON gives. Only what is not yet a number is read as text."""
+        is_number = np.array([isinstance(cell, Real | Decimal) for cell in cells], bool)
+        others = np.flatnonzero(~is_number & cells.notna().to_numpy())
+        values = np.full(len(cells), np.nan)
+        values[is_number] = cells[is_number].to_numpy(float)
+        values[others], strays = self._convert_text(cells.iloc[others].map(str).astype("string"))
+        return values, others[strays]
+
+    def _convert_text(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+        if self.table_mark != "comma" and isinstance(cells.dtype, pd.ArrowDtype):
+            # Most columns of a file are plain numbers, which Arrow converts many times faster than patterns do.
+            with suppress(ValueError):
+                return _floats(cells), NO_STRAYS
+            with suppress(ValueError):
+                return _floats(_trimmed(cells)), NO_STRAYS
+
+        tidy = _tidied(cells)
+        fits_point = _matches(tidy, WITH_POINT)
+        fits_comma = _matches(tidy, WITH_COMMA)
+        mark = self.given_mark or _commoner_mark(fits_point, fits_comma)
+        if mark is None:
+            mark = self.table_mark
+            grouping = "[.]" if mark == "comma" else ","
+            self._note_doubt(cells[fits_point & fits_comma & _matches(tidy, grouping)])
+
+        has_decimal_comma = fits_comma if mark == "comma" else fits_comma & ~fits_point
+        is_number = fits_point | has_decimal_comma
+        with_points = tidy.str.replace(".", "", regex=False).str.replace(",", ".", regex=False)
+        digits = tidy.mask(has_decimal_comma, with_points).where(is_number)
+        values = _floats(digits.str.replace(f"[,{SPACERS}]", "", regex=True))
+        values = np.where(_matches(cells, "%"), values / 100, values)
+        return values, np.flatnonzero(tidy.notna().to_numpy() & ~is_number)
+
+    def _note_doubt(self, doubtful: pd.Series) -> None:
+        """These cells have two readings, and their column does not tell which."""
+        if doubtful.empty:
+            return
+        cell = f"{doubtful.iloc[0]!r} in column {doubtful.name!r}"
+        if self.table_mark is None:
+            raise StraddledError(
+                f"{cell} may have a decimal comma or a thousands separator. "
+                f"Pass {spelled('decimal', 'comma')} or {spelled('decimal', 'point')}."
+            )
+        note = f"Read {cell} as thousands, since the table has decimal {self.table_mark}s; see {spelled('decimal')}."
+        self.doubts.setdefault(str(doubtful.name), note)
+
+
+def is_text(cells: pd.Series) -> bool:
+    return cells.dtype.kind == "U" or isinstance(cells.dtype, pd.StringDtype)
+
+
+def is_boolean(cells: pd.Series) -> bool:
+    if cells.dtype == object:
+        return pd.api.types.infer_dtype(cells) == "boolean"
+    return cells.dtype.kind == "b"
+
+
+def _floats(cells: pd.Series) -> np.ndarray:
+    if not isinstance(cells.dtype, pd.ArrowDtype):
+        return cells.to_numpy(object, na_value=np.nan).astype(float)
+    cells.array[:8].astype("double[pyarrow]")  # a cast is slow to fail on a long column of words
+    return cells.array.astype("double[pyarrow]").to_numpy(float, na_value=np.nan)
+
+
+def _matches(cells: pd.Series, pattern: str) -> np.ndarray:
+    return cells.str.contains(pattern, na=False).to_numpy(bool)
+
+
+def _trimmed(cells: pd.Series) -> pd.Series:
+    """In lower case, with nothing in place of any word for a blank."""
+    cells = cells.str.strip().str.lower()
+    return cells.mask(cells.isin(BLANKS))
+
+
+def _tidied(cells: pd.Series) -> pd.Series:
+    cells = _trimmed(cells)
+    if _matches(cells, UNTIDY.pattern).any():
+        for pattern, replacement in TIDYING:
+            cells = cells.str.replace(pattern, replacement, regex=True)
+    return cells
+
+
+def _mark_of_table(columns: Sequence[pd.Series]) -> str | None:
+    depth = max(20, SAMPLED_CELLS // max(len(columns), 1))
+    texts = [cell for cells in columns if cells.dtype.kind in "OU" for cell in cells.array[:depth].to_numpy(object)]
+    tidy = _tidied(pd.Series([cell for cell in texts if isinstance(cell, str)], dtype="string"))
+    return _commoner_mark(_matches(tidy, WITH_POINT), _matches(tidy, WITH_COMMA))
+
+
+def _commoner_mark(fits_point: np.ndarray, fits_comma: np.ndarray) -> str | None:
+    """The decimal mark of the cells that have only one reading."""
+    points = np.count_nonzero(fits_point)
+    commas = np.count_nonzero(fits_comma)
+    if points == commas:
+        return None
+    return "point" if points > commas else "comma"
