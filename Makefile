@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
-INSTALL := $(BIN)/pip install --quiet --no-compile --constraint .venv/tested.txt --editable
+INSTALL := $(BIN)/pip install --quiet --no-compile --prefer-binary --constraint .venv/tested.txt --editable
 # pip would compile on one core, and the libraries' own tests too. A few of their files are not meant to compile.
 COMPILE := $(BIN)/python -m compileall -qq -j 0 -x 'site-packages/.*/tests/' .venv/lib || true
 
@@ -41,6 +41,6 @@ leaderboard: .venv/core
 	touch $@
 
 .venv/dev .venv/bench: .venv/tested.txt pyproject.toml
-	$(INSTALL) ".[torch,keras,dask,$(@F)]"
+	$(INSTALL) ".[torch,keras,dask,hashing,$(@F)]"
 	$(COMPILE)
 	touch $@

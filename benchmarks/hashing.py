@@ -16,7 +16,7 @@ from straddled.hashing.hamming import Hamming
 
 HASH = [sys.executable, "-m", "straddled", "hash"]
 CODES, QUERIES = 1_000_000, 100
-RBM_EPOCHS = 50, 10  # its paper's, and the best of 2, 5, 10 and 20 on held-out training posts
+RBM_EPOCHS = 10, 50  # the default, which is the best of 2, 5, 10 and 20 on held-out training posts, and its paper's
 
 
 def milliseconds(search, queries):
@@ -59,12 +59,13 @@ def main():
         for title, words in {
             "hash fit on ten copies of all posts": ["fit", "--data", "long.parquet", "--bits", 128, "--out", "long"],
             "hash search in those": ["search", "long/model", query],
-            "hash fit on the training posts": ["fit", "--data", "train.parquet", "--bits", 128, "--out", "."],
-            "hash search": ["search", "model", query],
-            "hash add of the test posts": ["add", "model", "--data", "test.parquet"],
+            "hash fit on the training posts": ["fit", "--data", "train.parquet", "--bits", 128, "--out", "posts"],
+            "hash search": ["search", "posts/model", query],
+            "hash add of the test posts": ["add", "posts/model", "--data", "test.parquet"],
         }.items():
-            print("{}: {:.1f} s, {:,.0f} MB".format(title, *run([*HASH, *words], folder)), flush=True)
-        searching(straddled.load_index(Path(folder, "model")), posts.text[posts.split == "test"][:QUERIES])
+            seconds, megabytes = run([*HASH, *words], folder)
+            print(f"{title}: {seconds:.1f} s, {megabytes:,.0f} MB", flush=True)
+        searching(straddled.load_index(Path(folder, "posts", "model")), posts.text[posts.split == "test"][:QUERIES])
         sets = ["--data", "train.parquet", "--validation", "test.parquet", "--label", "label", "--out", "."]
         tables = []
         for epochs in RBM_EPOCHS:

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 import straddled
 from straddled import StraddledError
+from straddled.hashing.config import HashingConfig
 from straddled.hashing.evaluation import evaluate
 from straddled.hashing.hamming import Hamming
-from straddled.hashing.settings import HashingConfig
 from straddled.io.documents import read_documents
 
 

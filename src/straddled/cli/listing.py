@@ -20,7 +20,9 @@ def list_initializers() -> None:
             click.echo(f"{name}\n  {error}")
             continue
         click.secho(name, bold=True)
-        lines = [inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]]
-        lines += [f"{key}={o.format(o.default)} ({o.rule}). {o.help}" for key, o in options_of(cls).items()]
+        description = inspect.cleandoc(cls.__doc__ or "")
+        lines = [description.partition("\n")[0]]
+        for option in options_of(cls).values():
+            lines.append(f"{option.name}={option.format(option.default)} ({option.rule}). {option.help}")
         for line in lines:
             click.echo(textwrap.fill(line, 110, initial_indent="  ", subsequent_indent="      "))

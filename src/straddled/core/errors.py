@@ -8,7 +8,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 DAMAGE = (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile)  # from a file missing or cut short
-EXTRAS = {"torch": ("torch", "torch"), "keras": ("keras", "keras tensorflow"), "dask": ("distributed", "distributed")}
+# For each extra, the module that shows it to be there, and the packages to install.
+EXTRAS = {
+    "torch": ("torch", "torch"),
+    "keras": ("keras", "keras tensorflow"),
+    "dask": ("distributed", "distributed"),
+    "hashing": ("faiss", "faiss-cpu"),
+}
 
 
 class StraddledError(ValueError):
@@ -18,7 +24,8 @@ class StraddledError(ValueError):
 def unknown(kind: str, name: str, known: Iterable[str]) -> StraddledError:
     """The error for a name that is not among `known`, with the nearest ones."""
     choices = list(known)
-    if nearest := difflib.get_close_matches(name, choices, n=3):
+    nearest = difflib.get_close_matches(name, choices, n=3)
+    if nearest:
         return StraddledError(f"Unknown {kind} {name!r}. Did you mean {' or '.join(nearest)}?")
     return StraddledError(f"Unknown {kind} {name!r}. Choose from: {listing(choices, 20) or '(there are none)'}.")
 
@@ -30,7 +37,9 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     'a, b and 2 more'
     """
     texts = [str(name) for name in names]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+    if len(texts) <= most:
+        return ", ".join(texts)
+    return f"{', '.join(texts[:most])} and {len(texts) - most:,} more"
 
 
 def differences(before: Mapping[str, object], now: Mapping[str, object], ignored: Container[str] = ()) -> str:

@@ -9,65 +9,79 @@ import pandas as pd
 
 from ..core.errors import StraddledError
 from ..core.seeds import sample, stream
+from ..core.spelling import spelled
 from ..data.splits import VALIDATION_SHARE
 from ..io.documents import Documents
+from .config import HashingConfig
+from .cosine import most_similar
 from .fitting import FIT_DOCUMENTS, WORDS, fit_hasher
 from .hamming import Hamming
 from .index import SHORTLIST
-from .linear import COMPARED_CELLS
-from .settings import HashingConfig
 from .words import Vocabulary
 
-DEPTHS = (100, 1, 10, 1000)
+DEPTHS = (100, 1, 10, 1000)  # in the order of the table's columns
 MOST_QUERIES = 10_000
 
 
 def evaluate(
-    documents: Documents, queries: Documents | None, methods: Sequence[HashingConfig]
+    documents: Documents, queries: Documents | None, configs: Sequence[HashingConfig]
 ) -> Iterator[dict[str, Any]]:
-    """A row for each method, and for TF-IDF. With no queries, a random fifth of the documents become them."""
-    # Shuffled, so that taking the earliest of equally near documents is taking one at random.
-    order = (rng := stream(methods[0].seed, "split")).permutation(len(documents.texts))
-    if queries is None:
-        held, order = np.split(order, [max(round(VALIDATION_SHARE * len(order)), 1)])
-        queries = documents.take(held)
-    documents = documents.take(order)
-    wanted = np.flatnonzero(pd.Series(queries.labels).isin(set(documents.labels) - {""}))
-    if not len(wanted):
-        raise StraddledError("No query has a label that any document has. Check --label, and its spelling in both.")
-    queries = queries.take(sample(wanted, MOST_QUERIES, rng))
-    theirs, own = np.split(pd.factorize(np.array(documents.labels + queries.labels, object))[0], [len(order)])
-    depth = min(max(*DEPTHS, SHORTLIST), len(order))
+    """A row for each config, and for TF-IDF. With no queries, a random fifth of the documents become them."""
+    documents, queries = _split(documents, queries, stream(configs[0].seed, "split"))
+    depth = min(max(*DEPTHS, SHORTLIST), len(documents.texts))
 
     def row(method: str, bits: int | None, found: np.ndarray, seconds: float) -> dict[str, Any]:
-        hits = (theirs[found] == own[:, None]).cumsum(axis=1)
-        figures: dict[str, float] = {}
-        for count in DEPTHS:
-            last = min(count, depth)
-            figures[f"precision_at_{count}"] = hits[:, last - 1].mean() / last
-            figures[f"recall_at_{count}"] = (hits[:, last - 1] / np.bincount(theirs)[own]).mean()
-        return {"method": method, "bits": bits, **figures, "queries": len(own), "fit_seconds": seconds}
+        figures = _precision_and_recall(found, documents.labels, queries.labels)
+        return {"method": method, "bits": bits, **figures, "queries": len(found), "fit_seconds": seconds}
 
     began = time.perf_counter()
     vocabulary, _ = Vocabulary.fit(documents.texts[:FIT_DOCUMENTS], WORDS["default"])
-    across = vocabulary.tfidf(vocabulary.counts(documents.texts)).T.tocsr()
-    asked = vocabulary.tfidf(vocabulary.counts(queries.texts))
-    counting, step = time.perf_counter() - began, max(COMPARED_CELLS // len(order), 1)
+    document_tfidf = vocabulary.tfidf(vocabulary.counts(documents.texts))
+    query_tfidf = vocabulary.tfidf(vocabulary.counts(queries.texts))
+    tfidf_seconds = time.perf_counter() - began
 
-    def by_cosine(shortlists: np.ndarray | None) -> np.ndarray:
-        found = []
-        for at in (slice(start, start + step) for start in range(0, len(own), step)):
-            far = -(asked[at] @ across).toarray()
-            near = np.argpartition(far, depth - 1, axis=1)[:, :depth] if shortlists is None else shortlists[at]
-            found.append(np.take_along_axis(near, np.take_along_axis(far, near, 1).argsort(kind="stable"), 1))
-        return np.concatenate(found)
-
-    for settings in methods:
+    for config in configs:
         began = time.perf_counter()
-        hasher, counts = fit_hasher(documents.texts, settings)
-        search, seconds = Hamming(hasher.codes(counts), settings.bits), time.perf_counter() - began
-        found = search.nearest(hasher.codes(hasher.vocabulary.counts(queries.texts)), depth)[1]
-        yield row(settings.method, settings.bits, found, seconds)
-        if settings.method == "default":
-            yield row("default_reranked", settings.bits, by_cosine(found), seconds)
-    yield row("tfidf", None, by_cosine(None), counting)
+        hasher, counts = fit_hasher(documents.texts, config)
+        hamming = Hamming(hasher.codes(counts), config.bits)
+        seconds = time.perf_counter() - began
+        query_codes = hasher.codes(hasher.vocabulary.counts(queries.texts))
+        _, found = hamming.nearest(query_codes, depth)
+        yield row(config.method, config.bits, found, seconds)
+        if config.method == "default":
+            _, reranked = most_similar(query_tfidf, document_tfidf, depth, among=found)
+            yield row("default_reranked", config.bits, reranked, seconds)
+    _, found = most_similar(query_tfidf, document_tfidf, depth)
+    yield row("tfidf", None, found, tfidf_seconds)
+
+
+def _split(documents: Documents, queries: Documents | None, rng: np.random.Generator) -> tuple[Documents, Documents]:
+    """The documents to search, and the queries whose label one of them has."""
+    # Shuffled, so that taking the earliest of equally near documents is taking one at random.
+    order = rng.permutation(len(documents.texts))
+    if queries is None:
+        held_out = max(round(VALIDATION_SHARE * len(order)), 1)
+        queries = documents.take(order[:held_out])
+        order = order[held_out:]
+    documents = documents.take(order)
+    known_labels = set(documents.labels) - {""}
+    answerable = np.flatnonzero([label in known_labels for label in queries.labels])
+    if not len(answerable):
+        raise StraddledError(
+            f"No query has a label that any document has. Check {spelled('label')}, and its spelling in both."
+        )
+    return documents, queries.take(sample(answerable, MOST_QUERIES, rng))
+
+
+def _precision_and_recall(found: np.ndarray, labels: list[str], query_labels: list[str]) -> dict[str, float]:
+    """`found` has the places of each query's documents, the nearest first."""
+    classes, names = pd.factorize(np.array(labels, object))
+    query_classes = pd.Index(names).get_indexer(query_labels)
+    relevant = np.bincount(classes)[query_classes]
+    is_hit = classes[found] == query_classes[:, None]
+    figures = {}
+    for depth in DEPTHS:
+        taken = is_hit[:, :depth]
+        figures[f"precision_at_{depth}"] = taken.mean()
+        figures[f"recall_at_{depth}"] = (taken.sum(axis=1) / relevant).mean()
+    return figures

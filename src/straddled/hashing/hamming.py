@@ -2,9 +2,12 @@
 
 import math
 from functools import cached_property
+from importlib import import_module
+from typing import Any
 
-import faiss
 import numpy as np
+
+from ..core.errors import require_extra
 
 ADDRESS_BITS = 32  # the longest code that serves as an address
 LOOKUP_COST = 30  # of one address, in codes scanned
@@ -14,10 +17,12 @@ class Hamming:
     """Results are distances and places among the codes: the nearest first, and of equals the earliest."""
 
     def __init__(self, codes: np.ndarray, bits: int) -> None:
-        self.codes, self.bits = codes, bits
+        require_extra("hashing")
+        self.codes = codes
+        self.bits = bits
 
     def nearest(self, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        return faiss.knn_hamming(queries, self.codes, min(count, len(self.codes)))
+        return _faiss().knn_hamming(queries, self.codes, min(count, len(self.codes)))
 
     def within(self, query: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray]:
         """The Hamming ball round one code. A small ball is looked up address by address, whatever the index's size."""
@@ -32,11 +37,18 @@ class Hamming:
         return distances[order].astype(int), places[order]
 
     @cached_property
-    def _table(self) -> faiss.IndexBinaryHash:
-        (table := faiss.IndexBinaryHash(8 * self.codes.shape[1], self.bits)).add(self.codes)
+    def _table(self) -> Any:
+        table = _faiss().IndexBinaryHash(8 * self.codes.shape[1], self.bits)
+        table.add(self.codes)
         return table
 
     @cached_property
-    def _list(self) -> faiss.IndexBinaryFlat:
-        (flat := faiss.IndexBinaryFlat(8 * self.codes.shape[1])).add(self.codes)
+    def _list(self) -> Any:
+        flat = _faiss().IndexBinaryFlat(8 * self.codes.shape[1])
+        flat.add(self.codes)
         return flat
+
+
+def _faiss() -> Any:
+    """It is an extra, and our modules must import without it."""
+    return import_module("faiss")

@@ -1,5 +1,6 @@
 """From word counts to a binary code."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,12 +27,13 @@ class Hasher:
     def codes(self, counts: csr_array) -> np.ndarray:
         """Packed into bytes, the first bit lowest, as FAISS takes them."""
         rows = self.vocabulary.tfidf(counts) if self.reads == "tfidf" else shortened(counts)
-        codes = np.empty((rows.shape[0], -(-self.bits // 8)), np.uint8)
-        for at in blocks(len(codes), self.bits):
-            codes[at] = np.packbits(self.encoder(rows[at]) > 0, axis=1, bitorder="little")
+        codes = np.empty((rows.shape[0], math.ceil(self.bits / 8)), np.uint8)
+        for block in blocks(len(codes), self.bits):
+            codes[block] = np.packbits(self.encoder(rows[block]) > 0, axis=1, bitorder="little")
         return codes
 
 
 def shortened(counts: csr_array) -> csr_array:
     """A long document's counts scaled down, or a few such would saturate every unit and rule every gradient."""
-    return csr_array(diags_array(LONGEST / np.maximum(counts.sum(axis=1), LONGEST)) @ counts)
+    factors = LONGEST / np.maximum(counts.sum(axis=1), LONGEST)
+    return csr_array(diags_array(factors) @ counts)

@@ -1,30 +1,35 @@
 """A hasher with the documents that it searches."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_scalar
 from scipy.sparse import csr_array, vstack
 
-from ..core.errors import StraddledError, listing
+from ..core.errors import StraddledError
 from ..core.options import Option
+from ..core.spelling import spelled
 from .hamming import Hamming
 from .hasher import Hasher
+from .texts import listed, new_ids
 from .words import has_words
 
 SHORTLIST = 1000  # the nearest codes, among which TF-IDF chooses
 PREVIEW = 80  # characters
-TOP, RADIUS = Option("top", int, 10, at_least=1), Option("radius", int, None, at_least=0, none="none")
+TOP = Option("top", int, 10, at_least=1)
+RADIUS = Option("radius", int, None, at_least=0, none="none")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Index:
-    """A document with no known word has no code, and is left out."""
+    """Documents by their binary codes. One with no known word has no code, and is left out.
+
+    Attributes:
+        ids: The names of the documents that it holds.
+        codes: Their codes, a row of bytes for each, with the first bit lowest.
+    """
 
     hasher: Hasher
     codes: np.ndarray
@@ -36,23 +41,39 @@ class Index:
 
     @classmethod
     def empty(cls, hasher: Hasher) -> "Index":
+        """An index that has the hasher's words, and no document yet."""
         counts = csr_array((0, len(hasher.vocabulary.words)), dtype=np.float32)
         return cls(hasher, hasher.codes(counts), [], 0, [], counts)
 
     def add(self, texts: Sequence[str], ids: Sequence[str] | None = None, counts: csr_array | None = None) -> "Index":
-        """A new index with these too, without any training. With no ids they are numbered on, from 1 in a new index."""
+        """Index more documents, without any training. No new word is learnt.
+
+        Args:
+            texts: The documents, as a list or one column.
+            ids: A new name for each. By default the numbering goes on.
+            counts: Their counts of the vocabulary's words, if those are at hand.
+
+        Returns:
+            A new index with these too. This one stays as it is.
+
+        Example:
+            >>> import straddled
+            >>> straddled.build_index(["oar and sail", "rye flour"], bits=8).add(["a torn sail"]).ids
+            ['1', '2', '3']
+        """
         texts = listed(texts)
         names = new_ids(ids, len(texts), self.ids, self.given)
-        counts = self.hasher.vocabulary.counts(texts) if counts is None else counts
+        if counts is None:
+            counts = self.hasher.vocabulary.counts(texts)
         kept = np.flatnonzero(has_words(counts)).tolist()
-        previews = [" ".join(texts[at].lstrip()[: 4 * PREVIEW].split())[:PREVIEW] for at in kept]
+        counts = counts[kept]
         return Index(
-            self.hasher,
-            np.concatenate([self.codes, self.hasher.codes(counts[kept])]),
-            self.ids + [names[at] for at in kept],
-            self.given + len(texts),
-            None if self.previews is None else self.previews + previews,
-            None if self.counts is None else vstack([self.counts, counts[kept]], format="csr"),
+            hasher=self.hasher,
+            codes=np.concatenate([self.codes, self.hasher.codes(counts)]),
+            ids=self.ids + [names[place] for place in kept],
+            given=self.given + len(texts),
+            previews=None if self.previews is None else self.previews + [_preview(texts[place]) for place in kept],
+            counts=None if self.counts is None else vstack([self.counts, counts], format="csr"),
         )
 
     @property
@@ -64,45 +85,60 @@ class Index:
         return Hamming(self.codes, self.hasher.bits)
 
     def search(self, text: str, top: int = 10, radius: int | None = None, rerank: bool = False) -> pd.DataFrame:
-        """The `top` documents most like the text, of those whose codes differ in at most `radius` bits."""
+        """Find the documents that are most like a text.
+
+        Args:
+            text: The query, which must have a word that the index knows.
+            top: The most documents to give.
+            radius: The most bits in which a document's code may differ from the query's. None is any number.
+            rerank: Whether to order the 1,000 nearest codes, or those within `radius`, by the cosine of their TF-IDF.
+
+        Returns:
+            A row for each document, the nearest first: its `id`, its `distance` in bits, with `rerank` its
+            `similarity`, and, unless the index came from MLflow, a `preview`.
+
+        Example:
+            >>> import straddled
+            >>> index = straddled.build_index(["oar and sail", "sail and mast", "rye flour"], bits=8)
+            >>> index.search("mast", top=1, rerank=True).preview[0]
+            'sail and mast'
+        """
         if not isinstance(text, str):
             raise StraddledError(f"The query must be one text, got {type(text).__name__}.")
         TOP.check(top)
         RADIUS.check(radius)
-        vocabulary = self.hasher.vocabulary
-        if not has_words(query := vocabulary.counts([text]))[0]:
+        query = self.hasher.vocabulary.counts([text])
+        if not has_words(query)[0]:
             raise StraddledError("The query has no word that the model knows. Use words that the documents use.")
         [code] = self.hasher.codes(query)
         if radius is None:
-            [distances], [places] = self.hamming.nearest(code[None], max(int(top), SHORTLIST if rerank else 1))
+            count = max(top, SHORTLIST) if rerank else top
+            [distances], [places] = self.hamming.nearest(code[None], int(count))
         else:
             distances, places = self.hamming.within(code, int(radius))
-        found = pd.DataFrame({"distance": distances}, places)
+        found = pd.DataFrame({"distance": distances}, index=places)
         if rerank:
-            if self.counts is None:
-                raise StraddledError("A logged model holds no words to re-rank by. Search the folder that --out wrote.")
-            found["similarity"] = vocabulary.tfidf(self.counts[places]) @ vocabulary.tfidf(query).toarray()[0]
+            found["similarity"] = self._similarities(query, places)
             found = found.sort_values("similarity", ascending=False, kind="stable")
         found = found[:top]
-        found.insert(0, "id", pd.array([self.ids[at] for at in found.index], "str"))
+        found.insert(0, "id", pd.array([self.ids[place] for place in found.index], "str"))
         if self.previews is not None:
-            found["preview"] = pd.array([self.previews[at] for at in found.index], "str")
+            found["preview"] = pd.array([self.previews[place] for place in found.index], "str")
         return found.reset_index(drop=True)
 
+    def _similarities(self, query: csr_array, places: np.ndarray) -> np.ndarray:
+        if self.counts is None:
+            raise StraddledError(
+                f"A logged model holds no words to re-rank by. Search the folder that {spelled('out')} wrote."
+            )
+        tfidf = self.hasher.vocabulary.tfidf
+        return tfidf(self.counts[places]) @ tfidf(query).toarray()[0]
 
-def listed(documents: Iterable[object]) -> list[str]:
-    if isinstance(documents, str | Mapping | pd.DataFrame):
-        raise StraddledError(f"Expected a list or one column of texts, got a {type(documents).__name__}.")
-    texts = ["" if is_scalar(text) and pd.isna(text) else text for text in documents]
-    if odd := [text for text in texts if not isinstance(text, str)]:
-        raise StraddledError(f"Each document must be a text or a blank, but one is {odd[0]!r:.40}. Convert it.")
-    return cast(list[str], texts)
+    def __repr__(self) -> str:
+        words = len(self.hasher.vocabulary.words)
+        return f"<Index of {len(self.ids):,} documents: {self.hasher.bits} bits, {words:,} words>"
 
 
-def new_ids(ids: Sequence[str] | None, count: int, taken: Sequence[str] = (), given: int = 0) -> list[str]:
-    names = list(map(str, range(given + 1, given + count + 1) if ids is None else ids))
-    if len(names) != count:
-        raise StraddledError(f"There are {count:,} texts and {len(names):,} ids. Give one id for each.")
-    if repeats := [name or "a blank" for name, uses in Counter([*taken, *names]).items() if uses > 1]:
-        raise StraddledError(f"Each document needs an id of its own, but these repeat: {listing(repeats)}.")
-    return names
+def _preview(text: str) -> str:
+    opening = text.lstrip()[: 4 * PREVIEW]  # so that a long text is not split whole
+    return " ".join(opening.split())[:PREVIEW]

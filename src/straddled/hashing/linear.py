@@ -1,5 +1,7 @@
 """Linear encoders of TF-IDF, whose outputs are rotated so that their signs lose least."""
 
+import math
+
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 from scipy.sparse.linalg import eigsh
@@ -9,10 +11,14 @@ from sklearn.utils.extmath import randomized_svd
 
 from ..nn.activations import Activation
 from ..nn.network import Layer, Network
+from .cosine import most_similar
 
 # Chosen on a held-out part of the 20 Newsgroups' training posts.
-NEIGHBOURS, DIMENSIONS, WALK_STEPS, RIDGE = 20, 128, 4, 1.0
-COMPARED_CELLS = 10_000_000
+NEIGHBOURS = 20
+DIMENSIONS = 128
+WALK_STEPS = 4
+RIDGE = 1.0
+
 ROTATIONS = 50
 
 
@@ -22,40 +28,41 @@ def by_neighbours(rows: csr_array, bits: int, rng: np.random.Generator) -> Netwo
     Two documents on one subject share few words, but their neighbours' neighbours are much the same.
     """
     places = _diffusion_map(_graph(rows), rng)
-    ridge = Ridge(RIDGE, fit_intercept=False, solver="sparse_cg", tol=0.01).fit(rows, places - places.mean(axis=0))
+    ridge = Ridge(RIDGE, fit_intercept=False, solver="sparse_cg", tol=0.01)
+    ridge.fit(rows, places - places.mean(axis=0))
     return _quantised(rows, np.atleast_2d(ridge.coef_).T, bits, rng)
 
 
 def by_lsa(rows: csr_array, bits: int, rng: np.random.Generator) -> Network:
     """Without the first axis, which is only what all documents share, unless there are no others to spare."""
-    axes = randomized_svd(rows, min(bits + 1, *rows.shape), random_state=int(rng.integers(2**31)))[2]
+    count = min(bits + 1, *rows.shape)
+    _, _, axes = randomized_svd(rows, count, random_state=int(rng.integers(2**31)))
     return _quantised(rows, axes[-bits:].T, bits, rng)
 
 
 def _graph(rows: csr_array) -> csr_array:
     """A link from each document to each of its nearest by cosine, and back."""
     count = rows.shape[0]
-    wanted, step, across = min(NEIGHBOURS, -(-count // 8)), max(COMPARED_CELLS // count, 1), rows.T.tocsr()
-    nearest, alike = [], []
-    for start in range(0, count, step):
-        cosines = (rows[start : start + step] @ across).toarray()
-        np.fill_diagonal(cosines[:, start:], 0)
-        nearest.append(np.argpartition(cosines, -wanted, axis=1)[:, -wanted:].copy())
-        alike.append(np.take_along_axis(cosines, nearest[-1], axis=1) > 0)
-    ends = np.repeat(np.arange(count), wanted), np.concatenate(nearest).ravel()
-    links = csr_array((np.concatenate(alike).ravel().astype(float), ends), (count, count))
+    neighbours = min(NEIGHBOURS, math.ceil(count / 8))
+    cosines, nearest = most_similar(rows, rows, neighbours, skip_own=True)
+    sources = np.repeat(np.arange(count), neighbours)
+    weights = np.where(cosines > 0, 1.0, 0.0)  # documents with no word in common are no neighbours
+    links = csr_array((weights.ravel(), (sources, nearest.ravel())), shape=(count, count))
     return links + links.T
 
 
 def _diffusion_map(links: csr_array, rng: np.random.Generator) -> np.ndarray:
     """Coifman and Lafon's, with rows of length 1."""
-    links = links + diags_array((links.sum(axis=1) == 0).astype(float))  # a document like no other stays put
+    is_alone = links.sum(axis=1) == 0
+    links = links + diags_array(np.where(is_alone, 1.0, 0.0))  # a document like no other stays put
     roots = np.sqrt(links.sum(axis=1))
     walk = diags_array(1 / roots) @ links @ diags_array(1 / roots)
     if len(roots) > 4 * DIMENSIONS:
         speeds, modes = eigsh(walk, DIMENSIONS + 1, which="LA", tol=1e-3, v0=rng.standard_normal(len(roots)))
     else:
-        speeds, modes = (part[..., -DIMENSIONS - 1 :] for part in np.linalg.eigh(walk.toarray()))
+        speeds, modes = np.linalg.eigh(walk.toarray())
+        speeds = speeds[-DIMENSIONS - 1 :]
+        modes = modes[:, -DIMENSIONS - 1 :]
     modes -= np.outer(roots, roots @ modes) / (roots @ roots)  # where every long walk ends says nothing
     return normalize(modes * np.maximum(speeds, 0.1) ** WALK_STEPS).astype(np.float32)
 

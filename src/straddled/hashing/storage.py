@@ -27,15 +27,18 @@ def save(index: Index, path: Path) -> None:
         "words": hasher.vocabulary.words,
         "reads": hasher.reads,
         "activations": [layer.activation.name for layer in hasher.encoder.layers],
-        **{key: getattr(index, key) for key in ("ids", "given", "previews")},
+        "ids": index.ids,
+        "given": index.given,
+        "previews": index.previews,
     }
     arrays = {
         "description": np.frombuffer(json.dumps(description).encode(), np.uint8),
         "rarity": hasher.vocabulary.rarity,
         "codes": index.codes,
         **hasher.encoder.arrays,
-        **({} if index.counts is None else {part: getattr(index.counts, part) for part in SPARSE_PARTS}),
     }
+    if index.counts is not None:
+        arrays |= {part: getattr(index.counts, part) for part in SPARSE_PARTS}
     np.savez(path, allow_pickle=False, **arrays)
 
 
@@ -45,8 +48,10 @@ def load(path: Path) -> Index:
         check_format("index", description["format"], FORMAT)
         encoder = Network.from_arrays(arrays, map(Activation, description["activations"]))
         hasher = Hasher(Vocabulary(description["words"], arrays["rarity"]), encoder, description["reads"])
-        shape = len(description["ids"]), len(description["words"])
-        counts = csr_array(tuple(arrays[part] for part in SPARSE_PARTS), shape) if "indptr" in arrays else None
+        counts = None
+        if "indptr" in arrays:
+            shape = len(description["ids"]), len(description["words"])
+            counts = csr_array(tuple(arrays[part] for part in SPARSE_PARTS), shape)
         return Index(hasher, arrays["codes"], description["ids"], description["given"], description["previews"], counts)
 
 
@@ -59,16 +64,16 @@ class Served:
         index = self.index
         counts = index.hasher.vocabulary.counts(frame["text"].fillna("").astype(str).tolist())
         codes = index.hasher.codes(counts)
-        answers: list[tuple] = [
-            (code.tobytes().hex(), [index.ids[at] for at in places], distances.tolist()) if known else ("", [], [])
-            for known, code, distances, places in zip(
-                has_words(counts),
-                codes,
-                *index.hamming.nearest(codes, max((params or {}).get("top", 10), 1)),
-                strict=True,
-            )
-        ]
-        return pd.DataFrame(answers, frame.index, ["code", "ids", "distances"])
+        top = max((params or {}).get("top", 10), 1)
+        distances, places = index.hamming.nearest(codes, top)
+        answers: list[tuple[str, list[str], list[int]]] = []
+        for row, known in enumerate(has_words(counts)):
+            if known:
+                ids = [index.ids[place] for place in places[row]]
+                answers.append((codes[row].tobytes().hex(), ids, distances[row].tolist()))
+            else:
+                answers.append(("", [], []))
+        return pd.DataFrame(answers, index=frame.index, columns=["code", "ids", "distances"])
 
 
 def _load_pyfunc(path: str) -> Served:

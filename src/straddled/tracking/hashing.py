@@ -8,7 +8,7 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import Array, DataType
 
-from ..core.errors import StraddledError
+from ..core.errors import StraddledError, require_extra
 from ..hashing import storage
 from ..hashing.index import Index
 from ..io.documents import Documents
@@ -18,8 +18,21 @@ from .runs import Tracker
 
 
 def save_index(index: Index, folder: str | PathLike) -> None:
-    """As an MLflow model in a new folder, which `load_index` and `straddled hash search` open."""
-    (folder := Path(folder).expanduser().absolute()).parent.mkdir(parents=True, exist_ok=True)
+    """Write an index as an MLflow model, which `load_index` and `straddled hash search` open.
+
+    Args:
+        index: What `build_index`, `fit_index` or `load_index` gave. The documents' previews are written too.
+        folder: A folder that is new or empty. Nothing is ever replaced.
+
+    Returns:
+        Nothing.
+
+    Example:
+        >>> save_index(index, "posts-model")  # doctest: +SKIP
+    """
+    require_extra("hashing")  # the model's requirements name its version
+    folder = Path(folder).expanduser().absolute()
+    folder.parent.mkdir(parents=True, exist_ok=True)
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise StraddledError(f"{folder} is not empty. Choose a new folder.")
     outputs = {"code": DataType.string, "ids": Array(DataType.string), "distances": Array(DataType.long)}
@@ -29,7 +42,8 @@ def save_index(index: Index, folder: str | PathLike) -> None:
         ParamSchema([ParamSpec("top", "long", 10)]),
     )
     with scratch_folder() as scratch:
-        storage.save(index, data := Path(scratch, storage.WITHIN_MLFLOW_MODEL.name))
+        data = scratch / storage.WITHIN_MLFLOW_MODEL.name
+        storage.save(index, data)
         example = pd.DataFrame({"text": ["any words"]})
         metadata = {"straddled_format": storage.FORMAT, "bits": index.hasher.bits}
         save_bundled(
@@ -43,13 +57,27 @@ def save_index(index: Index, folder: str | PathLike) -> None:
         )
 
 
-def log_setup(runs: Tracker, settings: dict[str, str], documents: Documents, source: Path) -> None:
-    runs.settings(runs.parent, settings)
-    runs.input(runs.parent, "training", documents.name, documents.digest, str(source.absolute()), len(documents.texts))
+def log_setup(tracker: Tracker, settings: dict[str, str], documents: Documents) -> None:
+    """Of the documents, the store gets a name, a digest and their number."""
+    tracker.settings(tracker.parent, settings)
+    tracker.input(tracker.parent, "training", documents.name, documents.digest, documents.name, len(documents.texts))
 
 
-def log_index(runs: Tracker, index: Index) -> str:
-    """The store gets the vocabulary, the codes and the ids, but no document's preview or word counts."""
+def log_index(tracker: Tracker, index: Index) -> str:
+    """Returns the model's id. The store gets the vocabulary, the codes and the ids, but no previews or word counts."""
+    tracker.figures(tracker.parent, {"documents": len(index.ids), "words": len(index.hasher.vocabulary.words)})
     with scratch_folder() as scratch:
-        save_index(index.without_contents, folder := Path(scratch, "model"))
-        return runs.model(runs.parent, "hash", folder)
+        folder = scratch / "model"
+        save_index(index.without_contents, folder)
+        return tracker.model(tracker.parent, "hash", folder)
+
+
+def log_retrieval(tracker: Tracker, table: pd.DataFrame, folder: Path) -> None:
+    """A run for each row of an evaluation, and its files."""
+    for row in table.to_dict("records"):
+        method = row.pop("method")
+        name = method if pd.isna(row["bits"]) else f"{method} {row['bits']}"
+        run_id = tracker.start(tracker.parent, "method", name)
+        tracker.figures(run_id, row)
+        tracker.end(run_id)
+    tracker.files(tracker.parent, folder)
