@@ -2,8 +2,7 @@
 
 import logging
 import uuid
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import distributions
@@ -14,6 +13,7 @@ from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
 
 from ..core.errors import StraddledError
+from ..core.spelling import spelled
 from ..data.dataset import Dataset
 from ..training.devices import require_gpu
 from ..training.loop import Epoch
@@ -32,26 +32,32 @@ class Holder(WorkerPlugin):
     """Dask gives a plugin to every worker, even one that joins later, where scattered data dies with its holders."""
 
     def __init__(self, data: Dataset, on_gpus: bool) -> None:
-        self.data, self.on_gpus, self.release = data, on_gpus, _release()
+        self.data = data
+        self.on_gpus = on_gpus
+        self.release = _release()
 
     def setup(self, worker: Worker) -> None:
-        if self.release and (theirs := _release()) not in (None, self.release):
+        theirs = _release()
+        if self.release and theirs and theirs != self.release:
             raise StraddledError(f"A worker has straddled {theirs}, and this is {self.release}. {INSTALL}")
         if self.on_gpus:
             require_gpu()
 
 
 class ClusterWorkers:
-    def __init__(self, data: Dataset, address: str, on_gpus: bool, closing: ExitStack) -> None:
-        self.address, self.name = address, f"straddled-{uuid.uuid4().hex}"
+    def __init__(
+        self, data: Dataset, address: str, on_gpus: bool, hear: Callable[[Report], None], closing: ExitStack
+    ) -> None:
+        self.address = address
+        self.name = f"straddled-{uuid.uuid4().hex}"
         self.on_gpus = on_gpus
         self.running: list[tuple[Job, Future]] = []
-        self.heard = deque[Any]()
         try:
             self.client = closing.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
         except (OSError, ValueError) as error:
             raise StraddledError(
-                f"No Dask scheduler answers at {address}. Give --scheduler the address that `dask scheduler` prints."
+                f"No Dask scheduler answers at {address}. "
+                f"Give {spelled('scheduler')} the address that `dask scheduler` prints."
             ) from error
         except TypeError as error:  # Dask's word for a missing SSL context
             raise StraddledError(f"{address} needs certificates. Set distributed.comm.tls in Dask's config.") from error
@@ -60,7 +66,7 @@ class ClusterWorkers:
             self.client.register_plugin(Holder(data, on_gpus), self.name)
         except ImportError as error:
             raise StraddledError(f"The cluster lacks {error.name}. {INSTALL}") from error
-        self.client.subscribe_topic(self.name, lambda event: self.heard.append(event[1]))
+        self.client.subscribe_topic(self.name, lambda event: hear(_report_in(event)))
         if not self.client.nthreads():
             logging.getLogger(__name__).warning("The cluster has no workers yet. Waiting for them.")
 
@@ -69,22 +75,20 @@ class ClusterWorkers:
         """Asked each time, as workers come and go. A worker's threads share its one GPU."""
         with self._failures_named():
             threads = self.client.nthreads()
-        return max(len(threads) if self.on_gpus else sum(threads.values()), 1)
+        slots = len(threads) if self.on_gpus else sum(threads.values())
+        return max(slots, 1)
 
     def start(self, job: Job) -> None:
         key = f"{self.name}-{job.keys[0]}-{len(job.keys)}"  # what is left of a job may begin with the same task
-        self.running.append((job, self.client.submit(_run, self.name, [job], key=key, priority=-job.keys[0])))
+        future = self.client.submit(_run, self.name, [job], key=key, priority=-job.keys[0])
+        self.running.append((job, future))
 
     def stop(self, key: int) -> None:
         Event(f"{self.name}-{key}", self.client).set()
 
-    def reports(self) -> Iterator[Report]:
-        for _ in range(len(self.heard)):
-            report = self.heard.popleft()
-            yield report["key"], list(map(Epoch._make, report["points"]))
-
     def finished(self) -> Iterator[tuple[Job, Values]]:
-        for job, future in [entry for entry in self.running if entry[1].status not in ("pending", "lost")]:
+        ended = [(job, future) for job, future in self.running if future.status not in ("pending", "lost")]
+        for job, future in ended:
             with self._failures_named():
                 try:
                     values = future.result(timeout=CONNECT_SECONDS)
@@ -102,7 +106,7 @@ class ClusterWorkers:
         except (CancelledError, CommClosedError, ClosedClientError) as error:
             raise StraddledError(
                 f"The Dask scheduler at {self.address} went away. Finished runs are kept: start it again, and "
-                "repeat the command, for compare with --resume."
+                f"repeat the job, for compare with {spelled('resume', True)}."
             ) from error
         except RuntimeError as error:
             if "deserialization of the task graph" not in str(error):
@@ -110,17 +114,29 @@ class ClusterWorkers:
             raise StraddledError(f"The scheduler cannot read our tasks. {INSTALL}") from error
 
     def _leave(self) -> None:
-        if self.client.status == "running":
-            with suppress(OSError, ValueError):  # the scheduler has gone, or never took the plugin
-                for key in (key for job, _ in self.running for key in job.keys):
+        if self.client.status != "running":
+            return
+        with suppress(OSError, ValueError):  # the scheduler has gone, or never took the plugin
+            for job, _ in self.running:
+                for key in job.keys:
                     self.stop(key)  # Dask cannot cancel a task that has begun
-                self.client.unregister_worker_plugin(self.name)
+            self.client.unregister_worker_plugin(self.name)
 
 
 def _run(name: str, jobs: list[Job]) -> Values:
+    [job] = jobs
     worker = get_worker()
 
     def send(report: Report) -> None:
-        worker.log_event(name, {"key": report[0], "points": list(map(list, report[1]))})
+        worker.log_event(name, {"key": report.key, "points": [list(point) for point in report.points]})
 
-    return jobs[0].run(worker.plugins[name].data, send, lambda key: Event(f"{name}-{key}").is_set())
+    def stopped(key: int) -> bool:
+        return bool(Event(f"{name}-{key}").is_set())
+
+    return job.run(worker.plugins[name].data, send, stopped)
+
+
+def _report_in(event: tuple[float, dict[str, Any]]) -> Report:
+    """Dask's events carry only plain lists and numbers."""
+    _, message = event
+    return Report(message["key"], [Epoch(*point) for point in message["points"]])
