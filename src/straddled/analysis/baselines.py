@@ -18,17 +18,20 @@ def mean_baseline(loss: LossName, rows: np.ndarray, means: np.ndarray) -> float:
 
 def pca_network(split: Split, code_width: int) -> Network:
     """PCA of the training rows, as a linear autoencoder."""
-    rng, fill = np.random.default_rng(0), split.fill
-    train = imputed(sample(split.train, min(PCA_ROWS, PCA_CELLS // len(fill)), rng), fill)
+    rng = np.random.default_rng(0)
+    most_rows = min(PCA_ROWS, PCA_CELLS // len(split.fill))
+    train = imputed(sample(split.train, most_rows, rng), split.fill)
     means = train.mean(axis=0, dtype=float).astype(np.float32)
-    axes, linear = principal_axes(train - means, code_width, rng)[0], Activation("linear")
+    axes, _ = principal_axes(train - means, code_width, rng)
+    linear = Activation("linear")
     return Network((Layer.of(axes, -means @ axes, linear), Layer.of(axes.T, means, linear)))
 
 
 def class_shares(split: Split) -> dict[str, float]:
     """The loss and accuracy of a classifier that knows only how common each class is."""
     counts = np.bincount(split.train_classes, minlength=split.classes.max() + 1) + 0.5
+    shares = counts / counts.sum()
     return {
-        "final_loss": float(-np.log(counts[split.classes] / counts.sum()).mean()),
+        "final_loss": float(-np.log(shares[split.classes]).mean()),
         "accuracy": float((split.classes == counts.argmax()).mean()),
     }

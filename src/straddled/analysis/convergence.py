@@ -28,10 +28,12 @@ class Convergence:
         if len(curve) <= self.alpha:
             return None
         windows = np.lib.stride_tricks.sliding_window_view(curve[1:], self.alpha)
-        reach = np.maximum(windows.max(axis=1) - windows[:, 0], windows[:, 0] - windows.min(axis=1))
-        settled = first(reach <= self.epsilon)
+        rise = windows.max(axis=1) - windows[:, 0]
+        fall = windows[:, 0] - windows.min(axis=1)
+        settled = first(np.maximum(rise, fall) <= self.epsilon)
         return None if settled is None else settled + 1
 
 
 def first(holds: np.ndarray) -> int | None:
+    """The place of the first true value, if there is one."""
     return int(holds.argmax()) if holds.any() else None

@@ -10,5 +10,6 @@ def dead_units(network: Network, rows: np.ndarray) -> list[int]:
     counts = []
     for layer in network.layers[:-1]:
         rows = layer(rows)
-        counts.append(int((rows == rows[0]).all(axis=0).sum()))
+        is_constant = (rows == rows[0]).all(axis=0)
+        counts.append(int(np.count_nonzero(is_constant)))
     return counts

@@ -21,16 +21,16 @@ def separability(encode: Callable[[np.ndarray], np.ndarray], split: Split) -> fl
         index = sample(np.flatnonzero(classes >= 0), most, np.random.default_rng(0))
         return encode(imputed(rows[index], split.fill)).astype(float), classes[index]
 
-    if len(np.unique(split.train_classes[split.train_classes >= 0])) < 2 or (split.classes < 0).all():
+    known_classes = np.unique(split.train_classes[split.train_classes >= 0])  # a row with no label has -1
+    if len(known_classes) < 2 or (split.classes < 0).all():
         return np.nan
-    known, fresh = (
-        labelled(split.train, split.train_classes, FIT_ROWS),
-        labelled(split.validation, split.classes, TEST_ROWS),
-    )
-    if len(np.unique(known[1])) < 2:
+    train_codes, train_classes = labelled(split.train, split.train_classes, FIT_ROWS)
+    test_codes, test_classes = labelled(split.validation, split.classes, TEST_ROWS)
+    if len(np.unique(train_classes)) < 2:
         return np.nan
     # Standardised, so that the size of a code, which a linear decoder can undo, earns nothing.
-    mean, size = known[0].mean(axis=0), known[0].std(axis=0) + 1e-9
+    mean = train_codes.mean(axis=0)
+    deviation = train_codes.std(axis=0) + 1e-9
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        machine = LinearSVC(dual=False, tol=1e-3).fit((known[0] - mean) / size, known[1])
-    return float(machine.score((fresh[0] - mean) / size, fresh[1]))
+        svm = LinearSVC(dual=False, tol=1e-3).fit((train_codes - mean) / deviation, train_classes)
+    return float(svm.score((test_codes - mean) / deviation, test_classes))

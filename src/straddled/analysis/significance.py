@@ -1,39 +1,46 @@
-"""Intervals and tests over runs. Where the runs cannot support one, it is NaN."""
+"""Intervals and tests over runs. Where the runs cannot support one, it is NaN.
+
+SciPy's statistics are slow to import, so each function does that only once it has runs enough. `train` has one.
+"""
+
+import warnings
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 
-def _variance(values: np.ndarray) -> np.ndarray:
-    """Along the first axis, and exactly 0 for equal values."""
-    return (values - values[0]).var(axis=0, ddof=1)
+def _varies(values: np.ndarray) -> np.ndarray:
+    """Along the first axis. Rounding can give equal values a variance, and so a test of noise."""
+    return (values != values[:1]).any(axis=0)
 
 
 def half_interval(values: np.ndarray) -> np.ndarray:
     """Half the width of the 95% Student interval of the mean over the first axis."""
     if len(values) < 2:
         return np.full(values.shape[1:], np.nan)
-    variance = _variance(values)
-    return np.where(variance > 0, stdtrit(len(values) - 1, 0.975) * np.sqrt(variance / len(values)), np.nan)
+    from scipy import stats
 
-
-def _two_sided(difference: float, variance: float, freedom: int) -> float:
-    return float(2 * stdtr(freedom, -abs(difference) / variance**0.5)) if variance > 0 else np.nan
+    half = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
+    return np.where(_varies(values), half, np.nan)
 
 
 def student_p(a: np.ndarray, b: np.ndarray) -> float:
     """The paper's test: two-sided Student's t for independent samples."""
-    if min(len(a), len(b)) < 2:
+    if min(len(a), len(b)) < 2 or not (_varies(a) or _varies(b)):
         return np.nan
-    freedom = len(a) + len(b) - 2
-    pooled = ((len(a) - 1) * _variance(a) + (len(b) - 1) * _variance(b)) / freedom
-    return _two_sided(a.mean() - b.mean(), float(pooled) * (1 / len(a) + 1 / len(b)), freedom)
+    from scipy import stats
+
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # one of the two may be constant
+        return float(stats.ttest_ind(a, b).pvalue)
 
 
 def paired_p(differences: np.ndarray) -> float:
     """Two-sided t-test of differences between runs that shared a split."""
-    count = len(differences)
-    return _two_sided(differences.mean(), float(_variance(differences)) / count, count - 1) if count > 1 else np.nan
+    if not _varies(differences):
+        return np.nan
+    from scipy import stats
+
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # they may be nearly constant
+        return float(stats.ttest_1samp(differences, 0).pvalue)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
@@ -42,7 +49,9 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     >>> holm(np.array([0.04, np.nan, 0.01])).tolist()
     [0.04, nan, 0.02]
     """
-    order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
+    tests = np.count_nonzero(np.isfinite(p_values))
+    order = np.argsort(p_values)[:tests]  # NaN sorts last
+    scaled = p_values[order] * np.arange(tests, 0, -1)
     corrected = np.full(len(p_values), np.nan)
-    corrected[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)
+    corrected[order] = np.minimum(np.maximum.accumulate(scaled), 1)
     return corrected

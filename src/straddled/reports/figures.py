@@ -1,11 +1,12 @@
 """Figures. They use no pyplot, so they need no display and leave no global state."""
 
+import statistics
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import matplotlib
 import numpy as np
@@ -17,13 +18,17 @@ from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import FuncFormatter, LogFormatter
 
 from ..analysis.significance import half_interval
-from ..comparison.summary import Summary
+from ..comparison.summary import InitializerRuns, Summary
 from ..training.loop import RunResult
 
 STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
 # Matplotlib's own, and then what Linux, macOS and Windows may have for Chinese, Japanese and Korean.
 FONTS = ["DejaVu Sans", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic"]
+# The ten strong colours, and then their pale twins.
 COLOURS = [matplotlib.colormaps["tab20"](index) for index in (*range(0, 20, 2), *range(1, 20, 2))]
+CONVERGED: dict[str, Any] = {"marker": "o", "linestyle": "", "markeredgecolor": "white", "zorder": 5}
+KEPT = CONVERGED | {"marker": "*", "markersize": 14}
+MOST_LAYERS = 6  # whose kernels are drawn
 
 
 @contextmanager
@@ -44,7 +49,8 @@ class _PlainLog(LogFormatter):
     """Labels the ticks that a log axis would, as ordinary decimals."""
 
     def __call__(self, value: float, position: int | None = None) -> str:
-        return super().__call__(value, position) and f"{value:g}"
+        is_labelled = bool(super().__call__(value, position))
+        return f"{value:g}" if is_labelled else ""
 
 
 def logarithmic(axes: Axes, name: Literal["x", "y"]) -> None:
@@ -63,32 +69,52 @@ def loss_curves(summary: Summary, path: Path, title: str, against: str = "epoch"
         whole.set(title=title, ylabel="validation loss")
         if (summary.table.final_loss > 0).any():
             logarithmic(whole, "y")
-        finals = np.array([entry.finals.mean() for entry in summary.entries if entry.sound])
-        if len(finals):
-            # Around the median, where the curves are too crowded to tell apart on the left.
-            middle = np.sort(finals)[len(finals) // 2]
-            near = finals[np.abs(finals - middle) <= 0.5 * middle]
-            margin = max(np.ptp(near), 0.05 * middle, 1e-9)
-            close.set(title="closer up", ylim=(near.min() - 0.3 * margin, near.max() + 2 * margin))
+        _close_in(close, summary)
         if against == "seconds":
             logarithmic(whole, "x")
         drawing.legend(*whole.get_legend_handles_labels(), loc="outside right center")
 
 
+def _close_in(axes: Axes, summary: Summary) -> None:
+    """On the median final loss, where the curves are too crowded to tell apart in the whole view."""
+    finals = np.array([entry.finals.mean() for entry in summary.entries if entry.sound])
+    if not len(finals):
+        return
+    middle = statistics.median_high(finals)
+    near = finals[np.abs(finals - middle) <= 0.5 * middle]
+    margin = max(np.ptp(near), 0.05 * middle, 1e-9)
+    axes.set(title="closer up", ylim=(near.min() - 0.3 * margin, near.max() + 2 * margin))
+
+
+def _stopped_early(entry: InitializerRuns) -> list[RunResult]:
+    """The runs whose weights are those of an earlier epoch than their last."""
+    return [result for result in entry.sound if result.kept_epoch < len(result.history) - 1]
+
+
+def _draw_entry(axes: Axes, entry: InitializerRuns, converged: Any, against: str, colour: Any) -> None:
+    losses = entry.curves("val_loss")
+    steps = entry.curves(against).mean(axis=0)
+    mean = losses.mean(axis=0)
+    half = half_interval(losses)
+    axes.plot(steps, mean, color=colour, label=entry.name, linewidth=1.4, marker="." if len(mean) < 3 else "")
+    band = FillBetweenPolyCollection("x", steps, mean - half, mean + half, color=colour, alpha=0.15, linewidth=0)
+    axes.add_collection(band, autolim=False)  # few runs give wide bands, which would flatten the curves
+    if pd.notna(converged):
+        axes.plot(steps[int(converged)], mean[int(converged)], color=colour, **CONVERGED)
+    for result in _stopped_early(entry):
+        axes.plot(getattr(result.kept, against), result.kept.val_loss, color=colour, **KEPT)
+
+
 def _draw_curves(axes: Axes, summary: Summary, against: str) -> None:
     for entry, colour in zip(summary.entries, cycle(COLOURS)):
         if entry.sound:
-            losses, steps = entry.curves("val_loss"), entry.curves(against).mean(axis=0)
-            mean, half = losses.mean(axis=0), half_interval(losses)
-            axes.plot(steps, mean, color=colour, label=entry.name, linewidth=1.4, marker="." if len(mean) < 3 else "")
-            band = FillBetweenPolyCollection(
-                "x", steps, mean - half, mean + half, color=colour, alpha=0.15, linewidth=0
-            )
-            axes.add_collection(band, autolim=False)  # few runs give wide bands, which would flatten the curves
-            if pd.notna(at := summary.row(entry.name).converged_epoch):
-                axes.plot(steps[int(at)], mean[int(at)], "o", color=colour, markeredgecolor="white", zorder=5)
+            _draw_entry(axes, entry, summary.row(entry.name).converged_epoch, against, colour)
+    # With no points, these two only add to the legend.
     if summary.table.converged_epoch.notna().any():
-        axes.plot([], [], "o", color="0.4", label="converged")
+        axes.plot([], [], color="0.4", label="converged", **CONVERGED)
+    kept = [result.kept_epoch for entry in summary.entries for result in _stopped_early(entry)]
+    if kept:
+        axes.plot([], [], color="0.4", label=f"kept epoch {kept[0]}" if len(kept) == 1 else "kept epoch", **KEPT)
     for (name, level), dashes in zip(summary.baselines.items(), (":", "--"), strict=False):
         axes.axhline(level, color="black", linestyle=dashes, linewidth=1, label=name)
     axes.set_xlabel("epoch" if against == "epoch" else "seconds, the initializer's included")
@@ -97,28 +123,33 @@ def _draw_curves(axes: Axes, summary: Summary, against: str) -> None:
 def matrices(result: RunResult, path: Path, title: str) -> None:
     """Kernels before and after training: all of them, or of a deep network an even choice."""
     count = len(result.network.kernels)
-    depth = min(count, 6)
+    depth = min(count, MOST_LAYERS)
+    layers = np.linspace(0, count - 1, depth).round().astype(int)
     # A fixed layout, as this is drawn for every initialiser and solving for one takes longer than drawing.
     with figure(path, 2.6 * depth, 5.2, layout=None) as drawing:
         grid = drawing.subplots(2, depth, squeeze=False)
         drawing.subplots_adjust(0.01, 0.01, 0.99, 0.87, wspace=0.06, hspace=0.16)
         drawing.suptitle(f"{title}: inputs down, units across; red is positive")
         for row, stage, network in zip(grid, ("initial", "final"), (result.initial, result.network), strict=True):
-            for axes, at in zip(row, np.linspace(0, count - 1, depth).round().astype(int), strict=True):
-                kernel = network.kernels[at]
-                reach = float(np.abs(kernel).max()) or 1
-                axes.imshow(kernel, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest")
-                axes.set_title(
-                    "{} layer {}: {} x {}, ±{:.2g}".format(stage, at + 1, *kernel.shape, reach), fontsize=9, y=1
-                )
-                axes.set_axis_off()
+            for axes, layer in zip(row, layers, strict=True):
+                _draw_kernel(axes, network.kernels[layer], f"{stage} layer {layer + 1}")
+
+
+def _draw_kernel(axes: Axes, kernel: np.ndarray, name: str) -> None:
+    inputs, outputs = kernel.shape
+    reach = float(np.abs(kernel).max()) or 1
+    axes.imshow(kernel, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest")
+    axes.set_title(f"{name}: {inputs} x {outputs}, ±{reach:.2g}", fontsize=9, y=1)
+    axes.set_axis_off()
 
 
 def reconstructions(rows: dict[str, np.ndarray], shape: tuple[int, ...], path: Path) -> None:
-    """A strip of images for each name."""
-    with figure(path, 8.4 + 0.09 * max(map(len, rows)), 0.65 * len(rows) + 0.2) as drawing:
-        sheet = np.vstack([np.hstack(list(images.reshape(-1, *shape))) for images in rows.values()])
-        low, high = np.nanmin(sheet[: shape[0]]), np.nanmax(sheet[: shape[0]])
+    """A strip of images for each name. The first strip sets the scale of greys."""
+    longest_name = max(len(name) for name in rows)
+    strips = [np.hstack(list(images.reshape(-1, *shape))) for images in rows.values()]
+    sheet = np.vstack(strips)
+    low, high = np.nanmin(strips[0]), np.nanmax(strips[0])
+    with figure(path, 8.4 + 0.09 * longest_name, 0.65 * len(rows) + 0.2) as drawing:
         axes = drawing.subplots()
         axes.imshow(np.clip((sheet - low) / (high - low or 1), 0, 1), cmap="gray_r")
         axes.set_xticks([])

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..comparison.summary import Summary
 from ..core.errors import listing
+from ..core.spelling import spelled
 
 MEASURES = {
     "accuracy": "accuracy",
@@ -54,18 +55,24 @@ def readable(summary: Summary) -> pd.DataFrame:
 
 
 def as_latex(summary: Summary) -> str:
-    styled = readable(summary).style.hide().format(escape="latex").format_index(escape="latex", axis=1)
-    return str(styled.to_latex(hrules=True)).replace("±", r"$\pm$").replace("<", "$<$")
+    styled = readable(summary).style.hide()
+    styled = styled.format(escape="latex").format_index(escape="latex", axis=1)
+    latex = str(styled.to_latex(hrules=True))
+    return latex.replace("±", r"$\pm$").replace("<", "$<$")
 
 
 def findings(summary: Summary) -> list[str]:
     """What the table says, losses to the baselines included."""
-    best, finals = summary.best, summary.table.set_index("initializer").final_loss
-    lines = [
-        f"Lowest final loss: {best.name}, {finals[best.name]:.4g}." if best else "Every initializer had a run diverge."
-    ]
-    if diverged := [entry.name for entry in summary.entries if entry.diverged]:
-        lines.append(f"Diverged, and so not ranked: {listing(diverged)}. Try a lower --learning-rate.")
+    best = summary.best
+    finals = summary.table.set_index("initializer").final_loss
+    lines = []
+    if best:
+        lines.append(f"Lowest final loss: {best.name}, {finals[best.name]:.4g}.")
+    else:
+        lines.append("Every initializer had a run diverge.")
+    diverged = [entry.name for entry in summary.entries if entry.diverged]
+    if diverged:
+        lines.append(f"Diverged, and so not ranked: {listing(diverged)}. Try a lower {spelled('learning_rate')}.")
     means = "the class shares" if "accuracy" in summary.table else "the column means"
     rivals = {"baseline:mean": f"predicting {means}", "baseline:pca": "PCA of the same code width"}
     for name, level in summary.baselines.items():
@@ -79,17 +86,25 @@ def findings(summary: Summary) -> list[str]:
 
 def legend(summary: Summary) -> list[str]:
     """How to read the table."""
-    rule, target = summary.rule, summary.table.target_loss.max()
-    return [
+    rule = summary.rule
+    target = summary.table.target_loss.max()
+    lines = [
         "Losses are on validation rows, averaged over runs; ± is the 95% interval.",
         f"Converged: the mean curve stays within {rule.epsilon:g} for {rule.alpha} epochs; blank if it never does.",
         f"p is Student's test against {summary.reference}; paired p pairs runs by split, with Holm's correction.",
         f"The target is a loss of {target:.4g}. Seconds are for one run on one core, its initializer included.",
-        *(["SVM: a linear SVM's accuracy on the codes of validation rows."] if "separability" in summary.table else []),
-        *(["Each rate is the best on tuning rows, which no run trains or reports on."] if summary.tuned else []),
     ]
+    if "separability" in summary.table:
+        lines.append("SVM: a linear SVM's accuracy on the codes of validation rows.")
+    if summary.tuned:
+        lines.append("Each rate is the best on tuning rows, which no run trains or reports on.")
+    return lines
 
 
 def in_words(summary: Summary, explained: bool = True) -> str:
-    explanation = [*legend(summary), ""] if explained else []
-    return "\n".join([readable(summary).to_string(index=False), "", *explanation, *findings(summary)])
+    """The table, its legend if `explained`, and what it says."""
+    paragraphs = [readable(summary).to_string(index=False)]
+    if explained:
+        paragraphs.append("\n".join(legend(summary)))
+    paragraphs.append("\n".join(findings(summary)))
+    return "\n\n".join(paragraphs)
