@@ -70,8 +70,9 @@ def test_one_model_on_several_cores_is_the_same_on_any_number():
 def test_vectors_of_other_widths_give_the_same_curve(tmp_path, features):
     """The processor's features decide only the width here: LLVM splits vectors that the registers cannot hold."""
     script = f"""
-from numba.core.codegen import CPUCodegen
-CPUCodegen.magic_tuple = lambda self: ("", "", "{features}")
+import numba
+numba.njit(lambda: 0)()  # Numba now has its target, whatever its config says next
+numba.config.CPU_FEATURES = "{features}"
 import numpy as np, straddled
 from straddled.training.engines.native.vectors import LANES
 rows = np.random.default_rng(0).random((300, 21))

@@ -1,5 +1,7 @@
 """Other ways to stretch the identity over a kernel that is not square."""
 
+import math
+
 import numpy as np
 
 from ..core.options import option
@@ -69,5 +71,7 @@ class ZeroHadamard:
         if shape.outputs <= shape.inputs:
             return Identity().draw(shape, rng)
         # Sylvester's entry (i, o) is -1 where i and o share an odd number of bits.
-        odd = np.bitwise_count(np.arange(shape.inputs)[:, None] & np.arange(shape.outputs)) % 2
-        return shape.at_centre(np.where(odd, -1, 1) * 2 ** (-(shape.outputs - 1).bit_length() / 2))
+        shared_bits = np.bitwise_count(np.arange(shape.inputs)[:, None] & np.arange(shape.outputs))
+        signs = np.where(shared_bits % 2 == 1, -1, 1)
+        doublings = math.ceil(math.log2(shape.outputs))  # of the smallest Hadamard matrix that is wide enough
+        return shape.at_centre(signs * 2 ** (-doublings / 2))

@@ -22,7 +22,8 @@ class Orthogonal:
         short, long = sorted((shape.fan_in, shape.outputs))
         q, r = np.linalg.qr(rng.standard_normal((long, short)))
         q *= np.sign(np.diag(r))  # without this, QR's sign convention biases the draw
-        return self.gain * (q if shape.fan_in == long else q.T).reshape(shape.axes)
+        matrix = q if shape.fan_in == long else q.T
+        return self.gain * matrix.reshape(shape.axes)
 
 
 @register("lsuv")
@@ -38,7 +39,9 @@ class Lsuv:
         kernels = draw_kernels(Orthogonal(), architecture.shapes, rng)
         signal = sample(rows, self.batch, rng)
         for kernel, activation in zip(kernels, architecture.activations, strict=True):
-            kernel /= (signal @ kernel).std() or 1
+            deviation = (signal @ kernel).std()
+            if deviation > 0:
+                kernel /= deviation
             signal = activation(signal @ kernel)
         return architecture.with_kernels(kernels)
 
@@ -55,10 +58,10 @@ class LooksLinear:
     def build(self, architecture: Architecture, rows: np.ndarray, rng: np.random.Generator) -> Network:
         pairs = [0, *(width // 2 for width in architecture.widths[1:-1]), 0]  # mirrored units in each layer
         kernels = []
-        for shape, (heard, made) in zip(architecture.shapes, pairwise(pairs), strict=True):
-            signals = heard or shape.inputs
-            block = Orthogonal().draw(KernelShape(signals, shape.outputs - made), rng)
-            block = np.hstack([block, -block[:, :made]])
-            unheard = np.zeros((shape.inputs - signals - heard, shape.outputs))
-            kernels.append(np.vstack([block, unheard, -block[:heard]]))
+        for shape, (pairs_in, pairs_out) in zip(architecture.shapes, pairwise(pairs), strict=True):
+            signals = pairs_in or shape.inputs  # a pair carries one; with no pairs, each input does
+            block = Orthogonal().draw(KernelShape(signals, shape.outputs - pairs_out), rng)
+            block = np.hstack([block, -block[:, :pairs_out]])
+            unheard = np.zeros((shape.inputs - signals - pairs_in, shape.outputs))
+            kernels.append(np.vstack([block, unheard, -block[:pairs_in]]))
         return architecture.with_kernels(kernels)

@@ -1,4 +1,4 @@
-"""A start that leans the way one epoch of training goes."""
+"""An initializer that leans the way one epoch of training goes."""
 
 import numpy as np
 
@@ -18,5 +18,6 @@ class SampleAssociated:
 
     def build_by_training(self, architecture: Architecture, train: Trainer, rng: np.random.Generator) -> Network:
         before = architecture.with_kernels(draw_kernels(GlorotUniform(), architecture.shapes, rng))
-        pairs = zip(before.arrays.values(), train(before, 1).arrays.values(), strict=True)
+        after = train(before, 1)
+        pairs = zip(before.arrays.values(), after.arrays.values(), strict=True)
         return before.with_arrays([self.keep * w0 + self.step * (w1 - w0) for w0, w1 in pairs])

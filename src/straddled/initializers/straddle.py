@@ -10,6 +10,7 @@ from ..nn.shapes import KernelShape
 from .registry import register
 
 Scaling = Literal["none", "fan_in", "even"]
+POWERS = {"none": 0, "fan_in": 0.5, "even": 1}  # of the number of a unit's ones, by which they are divided
 
 
 @register("straddled")
@@ -44,9 +45,11 @@ class Straddled:
         count = len(steps) if self.repeat else shape.inputs
         matrix = np.zeros((shape.inputs, shape.outputs))
         matrix[steps[:count] % shape.inputs, places[:count] % shape.outputs] = 1
-        power = {"none": 0, "fan_in": 0.5, "even": 1}[self.scaling]
-        kernel = shape.at_centre(self.gain * matrix / np.maximum(matrix.sum(axis=0), 1) ** power)
-        return kernel + rng.normal(0, self.noise, shape.axes) if self.noise else kernel
+        ones_per_unit = np.maximum(matrix.sum(axis=0), 1)
+        kernel = shape.at_centre(self.gain * matrix / ones_per_unit ** POWERS[self.scaling])
+        if self.noise:
+            kernel += rng.normal(0, self.noise, shape.axes)
+        return kernel
 
 
 @register("straddled_full")

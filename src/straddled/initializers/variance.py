@@ -15,8 +15,10 @@ def _uniform(shape: KernelShape, variance: float, rng: np.random.Generator) -> n
 
 def _truncated_normal(shape: KernelShape, variance: float, rng: np.random.Generator) -> np.ndarray:
     values = rng.standard_normal(shape.axes)
-    while (outside := np.abs(values) > 2).any():
-        values[outside] = rng.standard_normal(outside.sum())
+    outside = np.abs(values) > 2
+    while outside.any():
+        values[outside] = rng.standard_normal(np.count_nonzero(outside))
+        outside = np.abs(values) > 2
     return values * variance**0.5 / TRUNCATED_STD
 
 

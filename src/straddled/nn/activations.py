@@ -7,6 +7,9 @@ import numpy as np
 
 ActivationName = Literal["relu", "leaky_relu", "elu", "gelu", "silu", "softplus", "tanh", "sigmoid", "linear"]
 LEAK = 0.01
+LOWEST = {"relu": 0, "softplus": 0, "sigmoid": 0, "tanh": -1, "elu": -1, "gelu": -0.17, "silu": -0.28}
+HIGHEST = {"sigmoid": 1, "tanh": 1}
+STEP = 1e-6  # of a slope by differences
 # NumPy has no error function. GELU is z sigmoid(z p(z^2)) within 1e-5, for the polynomial with these coefficients.
 GELU_POLYNOMIAL = (1.5956582, 0.072931752, -0.00024609348, -6.1879873e-05, 2.2796023e-06)
 
@@ -24,8 +27,7 @@ class Activation:
     @property
     def limits(self) -> tuple[float, float]:
         """The lowest and highest values that it can approach."""
-        lowest = {"relu": 0, "softplus": 0, "sigmoid": 0, "tanh": -1, "elu": -1, "gelu": -0.17, "silu": -0.28}
-        return lowest.get(self.name, -np.inf), 1 if self.name in ("sigmoid", "tanh") else np.inf
+        return LOWEST.get(self.name, -np.inf), HIGHEST.get(self.name, np.inf)
 
     def with_slope(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Values and derivatives: by formula for the usual outputs, where speed matters, else by differences."""
@@ -35,7 +37,8 @@ class Activation:
         if self.name == "linear":
             return values, np.ones_like(z)
         precise = z.astype(float)
-        return values, ((self(precise + 1e-6) - self(precise - 1e-6)) / 2e-6).astype(z.dtype)
+        slopes = (self(precise + STEP) - self(precise - STEP)) / (2 * STEP)
+        return values, slopes.astype(z.dtype)
 
     def __call__(self, z: np.ndarray) -> np.ndarray:
         match self.name:
@@ -46,7 +49,8 @@ class Activation:
             case "elu":
                 return np.maximum(z, 0) + np.expm1(np.minimum(z, 0))
             case "gelu":
-                square, (a, b, c, d, e) = np.minimum(z * z, 100), GELU_POLYNOMIAL
+                a, b, c, d, e = GELU_POLYNOMIAL
+                square = np.minimum(z * z, 100)
                 return z * sigmoid(z * (a + square * (b + square * (c + square * (d + square * e)))))
             case "silu":
                 return z * sigmoid(z)

@@ -18,14 +18,20 @@ def principal_axes(centred: np.ndarray, count: int, rng: np.random.Generator) ->
     if min(rows, columns) > max(EXACT_UP_TO, 4 * count):
         basis = rng.standard_normal((columns, count + count // 2 + OVERSAMPLING), dtype=np.float32)
         for _ in range(POWER_STEPS):
-            basis = np.linalg.qr(centred.T @ (centred @ basis))[0]
+            basis, _ = np.linalg.qr(centred.T @ (centred @ basis))
         centred = centred @ basis
     # Double precision, because the Gram matrix squares the spread of the singular values.
     precise = centred.astype(float)
     wide = rows < precise.shape[1]
-    squares, vectors = np.linalg.eigh(precise @ precise.T if wide else precise.T @ precise)
-    kept = np.flatnonzero(squares > 1e-12 * squares[-1])[::-1][:count]
-    lengths, axes = np.sqrt(squares[kept]), vectors[:, kept]
+    gram = precise @ precise.T if wide else precise.T @ precise
+    squares, vectors = np.linalg.eigh(gram)  # smallest first
+    varying = np.flatnonzero(squares > 1e-12 * squares[-1])
+    kept = varying[::-1][:count]
+    lengths = np.sqrt(squares[kept])
+    axes = vectors[:, kept]
     if wide:
         axes = precise.T @ axes / lengths
-    return (axes if basis is None else basis @ axes).astype(np.float32), (lengths / rows**0.5).astype(np.float32)
+    if basis is not None:
+        axes = basis @ axes
+    deviations = lengths / rows**0.5
+    return axes.astype(np.float32), deviations.astype(np.float32)

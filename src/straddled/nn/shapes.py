@@ -42,5 +42,6 @@ class KernelShape:
         An even window rounds down, which is the tap that "same" padding aligns with the output.
         """
         kernel = np.zeros(self.axes)
-        kernel[tuple((size - 1) // 2 for size in self.window)] = matrix
+        centre = tuple((size - 1) // 2 for size in self.window)
+        kernel[centre] = matrix
         return kernel

@@ -27,7 +27,7 @@ FONTS = ["DejaVu Sans", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei
 # The ten strong colours, and then their pale twins.
 COLOURS = [matplotlib.colormaps["tab20"](index) for index in (*range(0, 20, 2), *range(1, 20, 2))]
 CONVERGED: dict[str, Any] = {"marker": "o", "linestyle": "", "markeredgecolor": "white", "zorder": 5}
-KEPT = CONVERGED | {"marker": "*", "markersize": 14}
+KEPT: dict[str, Any] = CONVERGED | {"marker": "*", "markersize": 14}
 MOST_LAYERS = 6  # whose kernels are drawn
 
 

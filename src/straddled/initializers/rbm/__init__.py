@@ -10,14 +10,15 @@ import numpy as np
 from ...core.errors import StraddledError
 from ...core.options import option
 from ...core.seeds import sample
+from ...core.spelling import spelled
 from ...nn.activations import Activation
 from ...nn.network import Architecture, Layer, Network
 from ..contracts import require_autoencoder
 from ..registry import register
-from .machine import BOUNDED, Machine
-from .units import Units, sample_of
+from .machine import Machine
+from .units import BOUNDED, Units, sample_of
 
-UNITS: dict[str, Units] = {"sigmoid": "bernoulli", "tanh": "spin", "linear": "gaussian"}  # any other is rectified
+UNITS: dict[str, Units] = {"sigmoid": "bernoulli", "tanh": "spin", "linear": "gaussian"}
 SPREAD = 2.0  # of standardised rows, against the Gaussian units' noise of 1
 BRIDGE_ROWS = 10_000
 ATTEMPTS = 6
@@ -50,19 +51,25 @@ class Rbm:
         self, architecture: Architecture, rows: Any, rng: np.random.Generator, counts: bool = False
     ) -> Network:
         """With `counts` the rows are sparse word counts, and the network's outputs are the logits of the words."""
-        widths, activations, depth = architecture.widths, architecture.activations, architecture.encoder_depth
         require_autoencoder("rbm", architecture)
         # Each half as its layers' widths and activations, from the data to the code.
-        levels = list(zip(widths, (activations[-1], *activations), strict=True))
-        inward, outward = levels[: depth + 1], levels[: depth - 1 : -1]
-        if architecture.tied and inward != outward:
-            raise StraddledError("With --tied, rbm needs one code in the middle of --layers, as in 64,33,64.")
+        activations = (architecture.activations[-1], *architecture.activations)
+        levels = list(zip(architecture.widths, activations, strict=True))
+        inward = levels[: architecture.encoder_depth + 1]
+        outward = levels[architecture.encoder_depth :][::-1]
+        mirrored = inward == outward
+        if architecture.tied and not mirrored:
+            raise StraddledError(
+                f"With {spelled('tied', True)}, rbm needs one code in the middle of the layers, "
+                f"as in {spelled('layers', (64, 33, 64))}."
+            )
         encoder = self._stack(inward, rows, rng, counts, architecture.tied)
-        decoder = encoder if inward == outward else self._stack(outward, rows, rng, counts, False)
+        decoder = encoder if mirrored else self._stack(outward, rows, rng, counts, tied=False)
+        ups = [rung.up for rung in encoder]
         downs = [rung.down for rung in reversed(decoder)]
-        if decoder is not encoder:
+        if not mirrored:
             downs[0] = _bridged(downs[0], encoder, decoder, sample(rows, BRIDGE_ROWS, rng))
-        return Network((*(rung.up for rung in encoder), *downs))
+        return Network((*ups, *downs))
 
     def dreams(self, network: Network, rows: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Gibbs sampling in the top machine of an untrained network, from the rows, and passed down to the outputs."""
@@ -70,11 +77,14 @@ class Rbm:
         up, down = network.layers[depth - 1 : depth + 1]
         if up.kernel.shape != down.kernel.T.shape:  # the decoder has machines of its own
             return {}
-        found, values = {}, Network(network.layers[: depth - 1])(rows)
+        hidden = _hidden_units(up.activation)
+        visible = _visible_units(down.activation)
+        values = Network(network.layers[: depth - 1])(rows)
+        found = {}
         for step in range(1, max(DREAM_STEPS) + 1):
-            code = sample_of(UNITS.get(up.activation.name, "rectified"), values @ up.kernel + up.bias, rng)
-            sums, units = code @ down.kernel + down.bias, UNITS.get(down.activation.name)
-            values = sample_of(units, sums, rng) if units and units in BOUNDED else down.activation(sums)
+            code = sample_of(hidden, values @ up.kernel + up.bias, rng)
+            sums = code @ down.kernel + down.bias
+            values = sample_of(visible, sums, rng) if visible in BOUNDED else down.activation(sums)
             if step in DREAM_STEPS:
                 found[f"step {step:,}"] = network.decode(code)
         return found
@@ -84,16 +94,20 @@ class Rbm:
     ) -> list[Rung]:
         rungs: list[Rung] = []
         for (_, below), (width, above) in pairwise(levels):
-            visible = "poisson" if counts and not rungs else UNITS.get(below.name, "gaussian")
-            centre, size = np.zeros(rows.shape[1], np.float32), 1.0
+            visible = "poisson" if counts and not rungs else _visible_units(below)
             if visible == "gaussian":
-                # One size for all columns, so that each weighs as it does in the loss. Tied kernels cannot undo one.
-                centre, size = rows.mean(axis=0), 1.0 if tied else float(rows.var(axis=0).mean() ** 0.5) / SPREAD or 1.0
-            shown = (rows - centre) / size if visible == "gaussian" else rows
-            machine = self._trained(visible, UNITS.get(above.name, "rectified"), shown, width, rng)
+                centre = rows.mean(axis=0)
+                size = 1.0 if tied else _common_size(rows)  # tied kernels cannot undo a size
+                shown = (rows - centre) / size
+            else:
+                centre = np.zeros(rows.shape[1], np.float32)
+                size = 1.0
+                shown = rows
+            machine = self._trained(visible, _hidden_units(above), shown, width, rng)
             kernel, visible_bias, hidden_bias = machine.arrays
             up = Layer.of(kernel / size, hidden_bias - centre @ kernel / size, above)
-            rungs.append(Rung(up, Layer.of(kernel.T * size, visible_bias * size + centre, below)))
+            down = Layer.of(kernel.T * size, visible_bias * size + centre, below)
+            rungs.append(Rung(up, down))
             rows = up(rows)
         return rungs
 
@@ -108,9 +122,29 @@ class Rbm:
         raise StraddledError("rbm's machines diverge on these rows. Scale them, or try rbm:rate=0.0001.")
 
 
+def _visible_units(activation: Activation) -> Units:
+    return UNITS.get(activation.name, "gaussian")
+
+
+def _hidden_units(activation: Activation) -> Units:
+    return UNITS.get(activation.name, "rectified")
+
+
+def _common_size(rows: np.ndarray) -> float:
+    """One divisor for all columns, so that each weighs as it does in the loss."""
+    deviation = float(rows.var(axis=0).mean() ** 0.5)
+    return deviation / SPREAD if deviation else 1.0
+
+
+def _codes(stack: list[Rung], rows: np.ndarray) -> np.ndarray:
+    encoder = Network(tuple(rung.up for rung in stack))
+    return encoder(rows).astype(float)
+
+
 def _bridged(first: Layer, encoder: list[Rung], decoder: list[Rung], rows: np.ndarray) -> Layer:
     """A decoder that does not mirror the encoder has a code of its own, which least squares reads off the other."""
-    given, wanted = (Network(tuple(rung.up for rung in stack))(rows).astype(float) for stack in (encoder, decoder))
-    bridge = np.linalg.lstsq(given - given.mean(axis=0), wanted, rcond=0.01)[0]
+    given = _codes(encoder, rows)
+    wanted = _codes(decoder, rows)
+    bridge, *_ = np.linalg.lstsq(given - given.mean(axis=0), wanted, rcond=0.01)
     shift = wanted.mean(axis=0) - given.mean(axis=0) @ bridge
     return Layer.of(bridge @ first.kernel, shift @ first.kernel + first.bias, first.activation)

@@ -7,6 +7,7 @@ import numpy as np
 from ...nn.activations import sigmoid
 
 Units = Literal["bernoulli", "spin", "gaussian", "rectified", "poisson"]  # a spin is -1 or 1
+BOUNDED = ("bernoulli", "spin")
 
 
 def mean_of(units: Units, sums: np.ndarray, lengths: np.ndarray | float = 1.0) -> np.ndarray:
@@ -36,6 +37,7 @@ def sample_of(
         case "gaussian":
             return sums + rng.standard_normal(sums.shape, np.float32)
         case "rectified":  # Nair and Hinton 2010
-            return np.maximum(sums + rng.standard_normal(sums.shape, np.float32) * np.sqrt(sigmoid(sums)), 0)
+            noise = rng.standard_normal(sums.shape, np.float32) * np.sqrt(sigmoid(sums))
+            return np.maximum(sums + noise, 0)
         case "poisson":
             return rng.poisson(mean_of(units, sums, lengths)).astype(np.float32)

@@ -4,20 +4,46 @@ Numba's own vectoriser does badly on short rows, and will not keep a dozen sums 
 instruction set: LLVM maps the vectors onto whatever the processor has.
 """
 
+import inspect
 import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core.cgutils import get_or_insert_function
-from numba.core.registry import cpu_target
+from llvmlite import binding, ir
+from numba import config, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
-FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+
+def _lanes() -> int:
+    """How many float32 the widest register holds, on this processor or the one that Numba is told to compile for."""
+    features = config.CPU_FEATURES
+    if features is None:
+        try:
+            features = binding.get_host_cpu_features().flatten() if config.ENABLE_AVX else ""
+        except RuntimeError:  # LLVM cannot tell on every system
+            features = ""
+    if "+avx512f" in features.split(","):
+        return 16
+    if "+avx" in features.split(","):
+        return 8
+    return 4
+
+
+LANES = _lanes()
+BYTES = 4  # of a float32
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
+INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 LIBERTIES = ["contract"]  # and no others: NaN marks blanks and divergence
+OPERATORS: dict[Callable, str] = {
+    operator.add: "fadd",
+    operator.iadd: "fadd",
+    operator.sub: "fsub",
+    operator.isub: "fsub",
+    operator.mul: "fmul",
+    operator.imul: "fmul",
+    operator.truediv: "fdiv",
+    operator.itruediv: "fdiv",
+}
 Vector = Any
 
 
@@ -37,32 +63,52 @@ def spread(builder: Any, value: Any, kind: Any = FLOATS) -> Any:
 
 def _define(function: Callable, emit: Callable, result: Any = VECTOR, indexed: bool = False) -> None:
     """Give compiled code a function of vectors. An `indexed` one takes an array and a place in it first."""
-    count = emit.__code__.co_argcount - 1
-    operators = function.__module__ == "_operator"  # on numbers alone these keep their meaning
+    count = len(inspect.signature(emit).parameters) - 1  # the builder aside
+    is_operator = function in OPERATORS
 
     def typer(*kinds: Any) -> Any:
-        return None if operators and VECTOR not in kinds else result
+        if is_operator and VECTOR not in kinds:
+            return None  # on numbers alone it keeps its meaning
+        return result
 
     # Numba reads the number of arguments from the signature of the typer.
-    by_count = {1: lambda a: typer(a), 2: lambda a, b: typer(a, b), 3: lambda a, b, c: typer(a, b, c)}
-    type_callable(function)(lambda context: by_count.get(count, lambda a, b, c, d: typer(a, b, c, d)))
+    typers = {
+        1: lambda a: typer(a),
+        2: lambda a, b: typer(a, b),
+        3: lambda a, b, c: typer(a, b, c),
+        4: lambda a, b, c, d: typer(a, b, c, d),
+    }
+    type_callable(function)(lambda context: typers[count])
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pairs, given = list(zip(arguments, signature.args, strict=True)), []
+        typed = list(zip(arguments, signature.args, strict=True))
+        location: tuple = ()
         if indexed:
-            array = context.make_array(signature.args[0])(context, builder, arguments[0])
-            place = context.cast(builder, *pairs[1], types.intp)
-            address = builder.bitcast(builder.gep(array.data, [place]), FLOATS.as_pointer())
-            given = [address, builder.sub(array.nitems, place)]
-        for value, kind in pairs[len(given) :]:
-            given.append(
-                value if kind == VECTOR else spread(builder, context.cast(builder, value, kind, types.float32))
-            )
-        return emit(builder, *given)
+            array, place, *typed = typed
+            location = _located(context, builder, array, place)
+        vectors = [_as_vector(context, builder, value, kind) for value, kind in typed]
+        return emit(builder, *location, *vectors)
 
-    forms = [(VECTOR, VECTOR), (VECTOR, types.Number), (types.Number, VECTOR)] if operators else [[types.Any] * count]
-    for form in forms:
-        lower_builtin(function, *form)(lower)
+    if is_operator:
+        for kinds in [(VECTOR, VECTOR), (VECTOR, types.Number), (types.Number, VECTOR)]:
+            lower_builtin(function, *kinds)(lower)
+    else:
+        lower_builtin(function, *[types.Any] * count)(lower)
+
+
+def _located(context: Any, builder: Any, array: tuple, place: tuple) -> tuple:
+    """The address of a place in an array, and the number of values from there on. Both come with their types."""
+    array_value, array_kind = array
+    parts = context.make_array(array_kind)(context, builder, array_value)
+    index = context.cast(builder, *place, types.intp)
+    address = builder.bitcast(builder.gep(parts.data, [index]), FLOATS.as_pointer())
+    return address, builder.sub(parts.nitems, index)
+
+
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if kind == VECTOR:
+        return value
+    return spread(builder, context.cast(builder, value, kind, types.float32))
 
 
 def _primitive(result: Any = VECTOR, indexed: bool = False) -> Callable[[Callable], Callable[..., Any]]:
@@ -77,16 +123,16 @@ def _primitive(result: Any = VECTOR, indexed: bool = False) -> Callable[[Callabl
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any, **flags: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(get_or_insert_function(builder.module, kind, f"llvm.{name}"), arguments, **flags)
+    function = builder.module.declare_intrinsic(f"llvm.{name}", fnty=kind)
+    return builder.call(function, arguments, **flags)
 
 
 def _arithmetic(instruction: str) -> Callable:
     return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=LIBERTIES)
 
 
-for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    for _function in (getattr(operator, _name), getattr(operator, f"i{_name}")):
-        _define(_function, _arithmetic(_instruction))
+for _function, _instruction in OPERATORS.items():
+    _define(_function, _arithmetic(_instruction))
 
 
 @_primitive()
@@ -126,30 +172,34 @@ def total(builder: Any, value: Any) -> Any:
 @_primitive(indexed=True)
 def load(builder: Any, address: Any, left: Any) -> Any:
     """load(array, place), which must have a whole vector there."""
-    return builder.load(address, align=4)
+    return builder.load(address, align=BYTES)
 
 
 @_primitive(indexed=True)
 def load_blanks(builder: Any, address: Any, left: Any) -> Any:
     """load_blanks(array, place), with NaN for what lies past the array's end."""
-    with builder.if_else(builder.icmp_signed(">=", left, left.type(LANES)), likely=True) as (inside, across):
+    fits = builder.icmp_signed(">=", left, left.type(LANES))
+    with builder.if_else(fits, likely=True) as (inside, across):
         with inside:
-            whole = builder.load(address, align=4), builder.block
+            whole = builder.load(address, align=BYTES)
+            whole_block = builder.block
         with across:
             room = spread(builder, builder.trunc(left, INTEGERS.element), INTEGERS)
             mask = builder.icmp_signed(">", room, INTEGERS(list(range(LANES))))
-            arguments = address, INTEGERS.element(4), mask, FLOATS([float("nan")] * LANES)
-            part = _call(builder, f"masked.load.v{LANES}f32.p0", FLOATS, *arguments), builder.block
+            blanks = FLOATS([float("nan")] * LANES)
+            alignment = INTEGERS.element(BYTES)
+            part = _call(builder, f"masked.load.v{LANES}f32.p0", FLOATS, address, alignment, mask, blanks)
+            part_block = builder.block
     chosen = builder.phi(FLOATS)
-    for incoming in (whole, part):
-        chosen.add_incoming(*incoming)
+    chosen.add_incoming(whole, whole_block)
+    chosen.add_incoming(part, part_block)
     return chosen
 
 
 @_primitive(types.none, indexed=True)
 def store(builder: Any, address: Any, left: Any, value: Any) -> Any:
     """store(array, place, vector), which must have room for it."""
-    builder.store(value, address, align=4)
+    builder.store(value, address, align=BYTES)
 
 
 @_primitive(types.none, indexed=True)
@@ -159,4 +209,8 @@ def prefetch(builder: Any, address: Any, left: Any) -> Any:
 
 
 def send_for(builder: Any, address: Any) -> None:
-    _call(builder, "prefetch.p0", ir.VoidType(), address, *map(INTEGERS.element, (0, 3, 1)))  # to read, near, as data
+    """Have the processor fetch an address into its nearest cache."""
+    to_read = INTEGERS.element(0)
+    keep_near = INTEGERS.element(3)
+    as_data = INTEGERS.element(1)
+    _call(builder, "prefetch.p0", ir.VoidType(), address, to_read, keep_near, as_data)
