@@ -80,11 +80,11 @@ def _side_by_side(others: pd.DataFrame, answers: pd.DataFrame) -> pa.Table:
 
 def _answer_column(cells: pd.Series) -> pa.Array:
     """Of one type in every block, even in one that is all blank."""
+    values = cells.to_numpy()
     if str(cells.name).startswith("code_"):
-        return pa.array(cells.astype(np.float32))  # as the network is; further digits would only take time to write
-    if cells.dtype.kind in "biuf":
-        return pa.array(cells)
-    return pa.array(cells, pa.string())
+        values = values.astype(np.float32)  # as the network is; further digits would only take time to write
+    kind = pa.string() if values.dtype == object else None
+    return pa.array(values, kind, from_pandas=True)  # so that NaN is written as a blank
 
 
 def _in_threads(function: Callable[..., Any], arguments: Iterator[tuple]) -> Iterator[Any]:

@@ -186,9 +186,19 @@ def _tidied(cells: pd.Series) -> pd.Series:
 
 def _mark_of_table(columns: Sequence[pd.Series]) -> str | None:
     depth = max(20, SAMPLED_CELLS // max(len(columns), 1))
-    texts = [cell for cells in columns if cells.dtype.kind in "OU" for cell in cells.array[:depth].to_numpy(object)]
-    tidy = _tidied(pd.Series([cell for cell in texts if isinstance(cell, str)], dtype="string"))
+    texts = [_text_cells(cells.iloc[:depth]) for cells in columns if cells.dtype.kind in "OU"]
+    if not texts:
+        return None
+    if len({cells.dtype for cells in texts}) > 1:
+        texts = [cells.astype("string") for cells in texts]
+    tidy = _tidied(pd.concat(texts, ignore_index=True))
     return _commoner_mark(_matches(tidy, WITH_POINT), _matches(tidy, WITH_COMMA))
+
+
+def _text_cells(cells: pd.Series) -> pd.Series:
+    if is_text(cells):
+        return cells
+    return pd.Series([cell for cell in cells if isinstance(cell, str)], dtype="string")
 
 
 def _commoner_mark(fits_point: np.ndarray, fits_comma: np.ndarray) -> str | None:
