@@ -1,14 +1,18 @@
 """What users have stored must keep opening. The files in stored/ are in format 1, and are never made again."""
 
 import shutil
+import socket
 import sqlite3
+import zipfile
 from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from mlflow import MlflowClient
 
 import straddled
+from straddled.tracking.runs import user
 
 STORED = Path(__file__).with_name("stored")
 
@@ -31,3 +35,43 @@ def test_a_study_resumes_under_the_same_command(store, cli, space):
     shutil.copy(STORED / "rows.csv", ".")
     printed = cli(f"explore --data rows.csv --epochs 2 --trials 1 --seeds 1 --runs 1 --jobs 1 --space {space} --out o")
     assert "has 2 trials" in printed and len(pd.read_csv("o/trials.csv")) == 3
+
+
+@pytest.fixture
+def stored_store(tmp_path, monkeypatch):
+    """A store with a registered model, and a comparison that was killed while it logged the last of its four runs.
+
+    Beside it are that model's scores.csv, and the summary.csv of the same comparison undisturbed.
+    """
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
+    shutil.copy(STORED / "rows.csv", ".")
+    with zipfile.ZipFile(STORED / "store.zip") as archive:
+        archive.extractall()
+    script = Path("mlflow.sql").read_text()
+    for placeholder, text in {
+        "@FOLDER@": tmp_path.as_posix(),
+        "@HOST@": socket.gethostname(),
+        "@USER@": user(),
+    }.items():
+        script = script.replace(placeholder, text)
+    with closing(sqlite3.connect("mlflow.db")) as database:
+        database.executescript(f"PRAGMA synchronous = OFF; {script}")
+    return MlflowClient()
+
+
+def test_a_store_opens_predicts_resumes_and_registers(stored_store, cli):
+    cli("predict models:/pump@champion rows.csv --out now.csv")
+    before = pd.read_csv("scores.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("now.csv")[before.columns], before, rtol=1e-5)
+    assert "already version 1 of pump, the champion" in cli("register --name pump")
+
+    options = "--data rows.csv --initializers straddled,he_normal --runs 2 --epochs 3 --layers 8,2,8 --jobs 1"
+    assert "3 of 4 runs had finished" in cli(f"compare {options} --resume --out o")
+    losses = ["initializer", "initial_loss", "final_loss"]
+    pd.testing.assert_frame_equal(pd.read_csv("o/summary.csv")[losses], pd.read_csv("summary.csv")[losses], rtol=1e-5)
+    assert [run.info.status for run in stored_store.search_runs(["0"])] == ["FINISHED"] * 8
+
+    (pd.read_csv("rows.csv") * 1.01).to_csv("fresh.csv", index=False)
+    printed = cli("register --name pump --validation fresh.csv")
+    assert "version 2 of pump" in printed and "on the 40 rows of fresh.csv that neither trained on" in printed

@@ -47,9 +47,9 @@ def test_a_study_resumes_with_new_trials_and_only_as_what_it_was(cli, sensors):
         cli(f"{QUICK} --study s --trials 8 --jobs 1")
     trials = pd.read_csv("o/trials.csv")
     assert len(trials) == trials.initializer.nunique() == 16
-    assert set(trials.state) == {"COMPLETE", "PRUNED"} and Path("o/importance.png").exists()
+    assert set(trials.state) == {"COMPLETE", "PRUNED"} and not Path("o/importance.png").exists()  # too few
     assert "differs: space was" in cli(f"{QUICK} --study s --space scaled", fails=True)
-    assert "epochs was 9 and is now 5" in cli(f"{QUICK} --study s --epochs 5", fails=True)
+    assert "epochs was 9 and is now 5" in cli(QUICK.replace("epochs 9", "epochs 5 --study s"), fails=True)
     sensors(300, seed=1).to_csv("t.csv")
     assert "differs: data was" in cli(f"{QUICK} --study s", fails=True)
 
@@ -98,6 +98,9 @@ def test_a_file_gives_a_custom_space_and_a_diverged_trial_never_wins(cli):
         ("--space s.toml", "[straddled]\nshuffle = {low = 0, high = 2}", "at most 1"),
         ("--space s.toml", "[training]\nwidth = [8]", "at least 34"),
         ("--space s.toml", "gain = ", "is no space"),
+        ("--space s.toml", "[he_normal]", "nothing to search"),
+        ("--space s.toml", "", "nothing to search"),
+        ("--trials -1", "", "--trials must be"),
         ("--storage nonsense", "", "Give --storage a URL"),
     ],
 )

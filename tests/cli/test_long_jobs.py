@@ -92,7 +92,7 @@ def test_a_killed_comparison_resumes(store, cli, assert_usual_table):
     store.update_run(min(before), name="renamed in the UI")
     retry = store.create_run("0", tags=parent.data.tags).info.run_id  # one that was ended before any run was done
     store.log_batch(retry, params=[Param(*item) for item in parent.data.params.items()])
-    assert "epochs was 80 and is now 9" in cli(f"{COMPARE} --resume --epochs 9", fails=True)
+    assert "epochs was 80 and is now 9" in cli(COMPARE.replace("epochs 80", "epochs 9 --resume"), fails=True)
     assert f"{len(before)} of 8 runs had finished" in cli(f"{COMPARE} --resume --out o")
     assert before <= finished_seeds(store)
     store.delete_run(retry)

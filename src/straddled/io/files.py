@@ -9,7 +9,6 @@ from pathlib import Path
 
 from filelock import FileLock
 
-SQLITE = "sqlite:///"
 SCRATCH_PREFIX = ".straddled-scratch-"
 LOCK, CONTENTS = "lock", "contents"
 

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,13 @@ from mlflow.exceptions import MlflowException
 
 from ..core.errors import StraddledError
 from ..core.spelling import spelled
-from ..data.loading import read_file
+from ..data.loading import read_like
 from ..detection.contest import Contestant, judge
 from ..io.files import scratch_folder
 from ..io.options import ReadOptions
 from .loading import load
 from .models import SEEN_ROWS, USUAL_TAG
-from .runs import KIND_TAG, MODEL_TAG, SETTING, chosen_experiment, user
+from .runs import DEFAULT_EXPERIMENT, KIND_TAG, MODEL_TAG, NOT_FOUND, SETTING, USER_TAG, chosen_experiment, tagged, user
 from .store import address
 
 TOP_LEVEL = ("compare", "train", "explore", "hash")
@@ -109,12 +108,12 @@ def register(
 def _latest(client: MlflowClient) -> Run:
     """The user's own, since on a team's server the latest of all may be anyone's."""
     experiments = [chosen_experiment(client)]
-    if experiments == ["0"]:
+    if experiments == [DEFAULT_EXPERIMENT]:
         experiments = [experiment.experiment_id for experiment in client.search_experiments()]
-    mine = f"attributes.status = 'FINISHED' and tags.`mlflow.user` = '{user()}'"
     runs = []
     for kind in TOP_LEVEL:
-        runs += client.search_runs(experiments, f"{mine} and tags.`{KIND_TAG}` = '{kind}'", max_results=1)
+        mine = tagged({USER_TAG: user(), KIND_TAG: kind})
+        runs += client.search_runs(experiments, f"{mine} and attributes.status = 'FINISHED'", max_results=1)
     if not runs:
         raise StraddledError(
             f"You have no finished comparison, study or training in {address()}. Run one, or give a run's id."
@@ -136,7 +135,7 @@ def _registered(client: MlflowClient, name: str) -> tuple[dict[str, str], list[M
     try:
         aliases = client.get_registered_model(name).aliases
     except MlflowException as error:
-        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+        if error.error_code not in NOT_FOUND:
             raise
         return {}, []
     quote = '"' if "'" in name else "'"
@@ -195,9 +194,8 @@ def _can_be_judged(client: MlflowClient, run_id: str | None) -> bool:
 def _contestant(client: MlflowClient, uri: str, run_id: str, validation: Any, read_options: ReadOptions) -> Contestant:
     model = load(uri)
     missing_codes = {*model.form.missing, *read_options.missing_codes}
-    data = read_file(
-        Path(validation).expanduser(), replace(read_options, missing=" ".join(map(str, missing_codes))), model
-    )
+    read_options = replace(read_options, missing=" ".join(map(str, missing_codes)))
+    data = read_like(validation, model, read_options)
     with scratch_folder() as folder:
         seen = np.load(client.download_artifacts(run_id, SEEN_ROWS, str(folder)), allow_pickle=False)
     return Contestant(model, data, seen, client.get_run(run_id).data.tags[USUAL_TAG])

@@ -1,6 +1,5 @@
 """Finding an interrupted comparison in the store, and taking back the runs that it finished."""
 
-import json
 import tempfile
 import time
 from functools import partial
@@ -11,31 +10,36 @@ from mlflow.entities import Run
 
 from ..comparison.plan import Comparison
 from ..core.errors import StraddledError, differences
-from ..core.owners import is_alive, this_process
+from ..core.spelling import spelled
 from ..io.files import scratch_folder
+from ..training.loop import RunResult
 from ..training.records import read_result
 from ..training.tasks import TrainingTask
+from .claims import claim, is_running, still_running
 from .runs import (
     KIND_TAG,
     NAME_TAG,
-    OWNER_TAG,
     PARENT_TAG,
     SETTING,
     STATUS_TAG,
+    USER_TAG,
     Tracker,
     chosen_experiment,
+    discard,
     search,
+    tagged,
     user,
 )
 
 IDENTITY_TAG = "straddled.rows"
-PULSE_TAG, PULSE_SECONDS = "straddled.pulse", 15  # by which another machine can tell that it still runs
 ANYWHERE = ("engine", "device")  # a comparison may go on with other values of these
+GIVE_WAY_SECONDS = 5  # that a comparison waits for a later twin to withdraw
 
 
 def identity(comparison: Comparison) -> str:
     data = comparison.data
-    return f"{data.digest}, validation {data.validation and data.validation.digest}, labels {data.labels_digest}"
+    validation = data.validation.digest if data.validation else None
+    return f"{data.digest}, validation {validation}, labels {data.labels_digest}"
 
 
 def spools(parent: str) -> list[Path]:
@@ -44,78 +48,114 @@ def spools(parent: str) -> list[Path]:
     return [Path(name), Path(tempfile.gettempdir(), name)]
 
 
-def interrupted(client: MlflowClient, comparison: Comparison) -> str | None:
-    """The user's furthest comparison with these settings and rows. Refuses if the one they mean has others."""
-    mine = f'tags.mlflow.user = "{user()}" and tags.{KIND_TAG} = "compare" and tags.{IDENTITY_TAG} != ""'
-    parents = search(client, chosen_experiment(client), mine)
+def claim_interrupted(client: MlflowClient, comparison: Comparison) -> str | None:
+    """Take over the user's furthest comparison with these settings and rows. Refuses if their last one has others."""
+    parents = _comparisons(client)
     matching = [run for run in parents if not _differences(run, comparison)]
-    unfinished = [run for run in matching if run.info.status != "FINISHED"]
-    if running := next(filter(_is_running, unfinished), None):
-        raise StraddledError(f"The comparison {running.info.run_id} is still running. Wait for it, or end it first.")
-    # A finished one is no use if the user's own code may have changed since.
-    candidates = unfinished or matching[: comparison.is_built_in]
-    found = max(candidates, key=partial(_finished_seeds, client), default=None)
-    if not found and parents and parents[0].info.status != "FINISHED":
+    candidates = [run for run in matching if run.info.status != "FINISHED"]
+    for run in candidates:
+        if is_running(run):
+            raise still_running(run)
+    if not candidates and comparison.is_built_in:  # a finished one is no use if the user's code may have changed
+        candidates = matching[:1]
+    if candidates:
+        furthest = max(candidates, key=partial(_finished_seeds, client))
+        claim(client, furthest)
+        return str(furthest.info.run_id)
+    if parents and parents[0].info.status != "FINISHED":
         raise StraddledError(
             f"Your interrupted comparison differs: {_differences(parents[0], comparison)}. "
-            "Repeat its options, or leave out --resume to start afresh."
+            f"Repeat its options, or leave out {spelled('resume', True)} to start afresh."
         )
-    return str(found.info.run_id) if found else None
+    return None
 
 
-def _finished_seeds(client: MlflowClient, parent: Run) -> int:
-    return sum(has_ended(seed) for group in _children(client, parent) for seed in _children(client, group))
-
-
-def _is_running(run: Run) -> bool:
-    owner = json.loads(run.data.tags[OWNER_TAG])
-    if run.info.status != "RUNNING" or owner == this_process():
-        return False
-    alive = is_alive(owner)
-    return time.time() - float(run.data.tags.get(PULSE_TAG, 0)) < 4 * PULSE_SECONDS if alive is None else alive
-
-
-def _differences(run: Run, comparison: Comparison) -> str:
-    stored = {key.removeprefix(SETTING): text for key, text in run.data.params.items() if key.startswith(SETTING)}
-    now = comparison.settings | {"data": identity(comparison)}
-    return differences(stored | {"data": run.data.tags[IDENTITY_TAG]}, now, ignored=ANYWHERE)
+def give_way_to_twin(tracker: Tracker, comparison: Comparison) -> None:
+    """Of two that found nothing to resume and began together, the later withdraws, if it sees the other in time."""
+    client = tracker.client
+    ours = _seniority(client.get_run(tracker.parent))
+    deadline = time.monotonic() + GIVE_WAY_SECONDS
+    while True:
+        twins = [run for run in _comparisons(client) if is_running(run) and not _differences(run, comparison)]
+        if not twins:
+            return
+        first = min(twins, key=_seniority)
+        if _seniority(first) < ours or time.monotonic() > deadline:
+            client.delete_tag(tracker.parent, IDENTITY_TAG)  # so that it is never taken for an interrupted one
+            raise still_running(first)
+        time.sleep(0.1)
 
 
 def take_back(
-    runs: Tracker, comparison: Comparison, names: dict[str, TrainingTask]
+    tracker: Tracker, comparison: Comparison, tasks: dict[str, TrainingTask]
 ) -> tuple[dict[str, Run], set[TrainingTask]]:
     """Give the comparison its finished results, and delete the runs that were cut short.
 
-    Returns the initialisers' runs by name, and the trainings that the store holds whole.
+    `tasks` are by the names of their runs. Returns the initializers' runs by name, and the trainings that the store
+    holds whole.
     """
-    groups, logged = {}, set()
-    for group in _children(runs.client, runs.client.get_run(runs.parent)):
+    client = tracker.client
+    groups = {}
+    logged = set()
+    for group in _children(client, client.get_run(tracker.parent)):
         groups[group.data.tags[NAME_TAG]] = group
-        for seed in _children(runs.client, group):
-            task = names[seed.data.tags[NAME_TAG]]
-            if has_ended(seed) and task not in logged:
-                with scratch_folder() as folder:
-                    runs.client.download_artifacts(seed.info.run_id, "", str(folder))  # a failure here is the store's
-                    result = read_result(folder, task, comparison.data)
-                if result:
-                    comparison.results[task] = result
-                    logged.add(task)
-                    continue
-            runs.discard(seed.info.run_id)
-    for place, task in enumerate(comparison.trainings):
-        for spool in spools(runs.parent):
-            if task not in comparison.results and (result := read_result(spool / str(place), task, comparison.data)):
+        for seed in _children(client, group):
+            task = tasks[seed.data.tags[NAME_TAG]]
+            result = None if task in logged else _stored_result(client, seed, task, comparison)
+            if result:
                 comparison.results[task] = result
+                logged.add(task)
+            else:
+                discard(client, seed.info.run_id)
+    for spool in spools(tracker.parent):
+        _take_spooled(spool, comparison)
     return groups, logged
 
 
 def has_ended(run: Run) -> bool:
     """Its status is the last thing written. A run is FAILED either for diverging, or with its command."""
-    return run.info.status == "FINISHED" or (
-        run.info.status == "FAILED" and run.data.tags.get(STATUS_TAG) == "diverged"
-    )
+    diverged = run.info.status == "FAILED" and run.data.tags.get(STATUS_TAG) == "diverged"
+    return bool(diverged or run.info.status == "FINISHED")
+
+
+def _comparisons(client: MlflowClient) -> list[Run]:
+    """The user's own, the latest first, that got as far as saying what they compare."""
+    runs = search(client, chosen_experiment(client), tagged({USER_TAG: user(), KIND_TAG: "compare"}))
+    return [run for run in runs if IDENTITY_TAG in run.data.tags]
+
+
+def _differences(run: Run, comparison: Comparison) -> str:
+    stored = {key.removeprefix(SETTING): text for key, text in run.data.params.items() if key.startswith(SETTING)}
+    stored["data"] = run.data.tags[IDENTITY_TAG]
+    now = comparison.settings | {"data": identity(comparison)}
+    return differences(stored, now, ignored=ANYWHERE)
+
+
+def _seniority(run: Run) -> tuple[int, str]:
+    return run.info.start_time, run.info.run_id
+
+
+def _finished_seeds(client: MlflowClient, parent: Run) -> int:
+    seeds = [seed for group in _children(client, parent) for seed in _children(client, group)]
+    return len(list(filter(has_ended, seeds)))
 
 
 def _children(client: MlflowClient, parent: Run) -> list[Run]:
-    condition = f'tags.{PARENT_TAG} = "{parent.info.run_id}" and tags.{NAME_TAG} != ""'
-    return search(client, parent.info.experiment_id, condition)
+    runs = search(client, parent.info.experiment_id, tagged({PARENT_TAG: parent.info.run_id}))
+    return [run for run in runs if NAME_TAG in run.data.tags]
+
+
+def _stored_result(client: MlflowClient, seed: Run, task: TrainingTask, comparison: Comparison) -> RunResult | None:
+    if not has_ended(seed):
+        return None
+    with scratch_folder() as folder:
+        client.download_artifacts(seed.info.run_id, "", str(folder))  # a failure here is the store's
+        return read_result(folder, task, comparison.data)
+
+
+def _take_spooled(spool: Path, comparison: Comparison) -> None:
+    for place, task in enumerate(comparison.trainings):
+        if task not in comparison.results:
+            result = read_result(spool / str(place), task, comparison.data)
+            if result:
+                comparison.results[task] = result

@@ -5,7 +5,6 @@ import json
 import math
 import os
 import re
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,31 +13,41 @@ from typing import Any
 import pandas as pd
 from mlflow import MlflowClient
 from mlflow.entities import Dataset as LoggedDataset
-from mlflow.entities import DatasetInput, InputTag, LoggedModelOutput, Metric, Param, Run
+from mlflow.entities import DatasetInput, InputTag, LoggedModelOutput, Param, Run
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model as ModelFile
 
+from ..core.errors import StraddledError
 from ..core.owners import this_process
 from ..data.dataset import Dataset
-from .store import FAILURES, how_to_browse, insert_curves, open_store, store_errors
+from .metrics import log_metrics
+from .store import FAILURES, address, how_to_browse, open_store, store_errors
 
 FORMAT = "1"  # of our runs: their tags, metric names and artifacts
-FORMAT_TAG, KIND_TAG, STATUS_TAG = "straddled.format", "straddled.kind", "straddled.status"
-PARENT_TAG, OWNER_TAG = "mlflow.parentRunId", "straddled.owner"
+FORMAT_TAG = "straddled.format"
+KIND_TAG = "straddled.kind"
+STATUS_TAG = "straddled.status"
+OWNER_TAG = "straddled.owner"
 NAME_TAG = "straddled.name"  # which stays when a run is renamed in the UI
 MODEL_TAG = "straddled.model"  # the id of the logged model that `register` takes from the run
+BEST_TAG = "straddled.best"
+PARENT_TAG = "mlflow.parentRunId"
+USER_TAG = "mlflow.user"
+EXPERIMENT_KIND_TAG = "mlflow.experimentKind"
 SETTING = "setting."  # before our parameters, because the launcher has logged the bare names in its own spelling
-EXPERIMENT_KIND = "mlflow.experimentKind"
+DEFAULT_EXPERIMENT = "0"
+NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "NOT_FOUND")  # error codes
 
 
 class Tracker:
     """One command's parent run and the runs under it. Under `mlflow run` the parent is the launcher's."""
 
     def __init__(self, client: MlflowClient, kind: str, name: str, resumed: str | None = None) -> None:
-        self.client, self.resumed = client, bool(resumed)
+        self.client = client
+        self.resumed = bool(resumed)
         self.experiment_id = chosen_experiment(client)
         self.open: list[str] = []
-        launched = os.environ.get("MLFLOW_RUN_ID")
+        launched = launched_run()
         if resumed:
             self.parent = resumed
             self.reopen(resumed)
@@ -53,34 +62,33 @@ class Tracker:
             self.parent = self.start(None, kind, name)
         self.tag(self.parent, {OWNER_TAG: json.dumps(this_process())})
         # Or the UI opens it in its layout for generative AI, where runs are hard to find.
-        if EXPERIMENT_KIND not in client.get_experiment(self.experiment_id).tags:
+        if EXPERIMENT_KIND_TAG not in client.get_experiment(self.experiment_id).tags:
             with suppress(MlflowException):  # two first runs may both set it
-                client.set_experiment_tag(self.experiment_id, EXPERIMENT_KIND, "custom_model_development")
+                client.set_experiment_tag(self.experiment_id, EXPERIMENT_KIND_TAG, "custom_model_development")
 
     @property
     def directions(self) -> str:
         return how_to_browse(self.experiment_id, self.parent)
 
     def start(self, parent: str | None, kind: str, name: str) -> str:
-        tags = _stamps(kind) | {NAME_TAG: name} | ({PARENT_TAG: parent} if parent else {})
-        self.open.append(self.client.create_run(self.experiment_id, tags=tags, run_name=name).info.run_id)
-        return self.open[-1]
+        tags = _stamps(kind) | {NAME_TAG: name}
+        if parent:
+            tags[PARENT_TAG] = parent
+        run_id = str(self.client.create_run(self.experiment_id, tags=tags, run_name=name).info.run_id)
+        self.open.append(run_id)
+        return run_id
 
     def end(self, run_id: str, status: str = "FINISHED") -> None:
         self.client.set_terminated(run_id, status)
         self.open.remove(run_id)
 
     def end_all(self, status: str) -> None:
-        for run_id in self.open[::-1]:
-            self.end(run_id, status)
+        while self.open:
+            self.end(self.open[-1], status)
 
     def reopen(self, run_id: str) -> None:
         self.client.update_run(run_id, status="RUNNING")
         self.open.append(run_id)
-
-    def discard(self, run_id: str) -> None:
-        self.client.set_terminated(run_id, "KILLED")
-        self.client.delete_run(run_id)
 
     def end_abandoned(self, experiment_id: str, parent: str) -> None:
         """End a killed command's parent and its children, if they are in this store."""
@@ -96,10 +104,8 @@ class Tracker:
         self.client.log_batch(run_id, params=[Param(SETTING + key, text) for key, text in settings.items()])
 
     def metrics(self, run_id: str, points: Iterable[tuple[str, float, int]]) -> None:
-        """Names, values and steps, in one batch, which is many times faster than one by one."""
-        now = int(time.time() * 1000)
-        rows = [(key, float(value), now, int(step)) for key, value, step in points]
-        self.client.log_batch(run_id, [Metric(*row) for row in insert_curves(self.client.tracking_uri, run_id, rows)])
+        """Names, values and steps."""
+        log_metrics(self.client, run_id, points)
 
     def figures(self, run_id: str, figures: Mapping[str, Any]) -> None:
         """Single numbers. One that is undefined is left out."""
@@ -107,8 +113,9 @@ class Tracker:
 
     def files(self, run_id: str, folder: Path) -> None:
         """The folder's own files. A model in it is logged apart, as MLflow keeps models outside runs."""
-        for path in filter(Path.is_file, sorted(folder.iterdir())):
-            self.client.log_artifact(run_id, str(path))
+        for path in sorted(folder.iterdir()):
+            if path.is_file():
+                self.client.log_artifact(run_id, str(path))
 
     def data(self, run_id: str, data: Dataset) -> None:
         """Which data a run used: its name, digest and size, and none of its values."""
@@ -117,8 +124,11 @@ class Tracker:
                 self.input(run_id, context, part.name, part.digest, part.source, *part.rows.shape)
 
     def input(self, run_id: str, context: str, name: str, digest: str, source: str, *shape: int) -> None:
+        """Of a file it logs the name alone: the digest tells files apart, and folders are private."""
+        path = Path(source)
+        location = json.dumps({"uri": path.name if path.is_absolute() else source})
         profile = json.dumps({"num_rows": shape[0], "num_elements": math.prod(shape)})
-        logged = LoggedDataset(name, digest, "local", json.dumps({"uri": source}), None, profile)
+        logged = LoggedDataset(name, digest, "local", location, None, profile)
         self.client.log_inputs(run_id, [DatasetInput(logged, [InputTag("mlflow.data.context", context)])])
 
     def model(self, run_id: str, name: str, folder: Path) -> str:
@@ -126,7 +136,8 @@ class Tracker:
         client = self.client
         logged = client.create_logged_model(self.experiment_id, name, run_id, params=client.get_run(run_id).data.params)
         description = ModelFile.load(folder)
-        description.run_id, description.model_id = run_id, logged.model_id
+        description.run_id = run_id
+        description.model_id = logged.model_id
         description.save(folder / "MLmodel")
         client.log_model_artifacts(logged.model_id, str(folder))
         client.finalize_logged_model(logged.model_id, "READY")
@@ -137,39 +148,76 @@ class Tracker:
 
 @contextmanager
 def tracked(kind: str, name: str, earlier: Callable[[MlflowClient], str | None] | None = None) -> Iterator[Tracker]:
-    """`earlier` may find a parent run to go on with."""
+    """A parent run, which ends with the block. `earlier` may find one to go on with."""
     with store_errors():
-        runs = Tracker(client := open_store(), kind, name, earlier(client) if earlier else None)
+        client = open_store()
+        resumed = earlier(client) if earlier else None
+        tracker = Tracker(client, kind, name, resumed)
         try:
-            yield runs
+            yield tracker
         except BaseException as error:
             with suppress(*FAILURES):  # the store may be what failed
-                runs.end_all("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
+                tracker.end_all("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
             raise
-        runs.end_all("FINISHED")
+        tracker.end_all("FINISHED")
+
+
+def discard(client: MlflowClient, run_id: str) -> None:
+    client.set_terminated(run_id, "KILLED")
+    client.delete_run(run_id)
 
 
 def search(client: MlflowClient, experiment_id: str, condition: str) -> list[Run]:
     """Every run that matches, the latest first."""
-    pages = [client.search_runs([experiment_id], condition)]
-    while pages[-1].token:
-        pages.append(client.search_runs([experiment_id], condition, page_token=pages[-1].token))
-    return [run for page in pages for run in page]
+    page = client.search_runs([experiment_id], condition)
+    runs = list(page)
+    while page.token:
+        page = client.search_runs([experiment_id], condition, page_token=page.token)
+        runs += page
+    return runs
 
 
-def _stamps(kind: str) -> dict[str, str]:
-    return {KIND_TAG: kind, FORMAT_TAG: FORMAT, "mlflow.user": user()}
+def tagged(tags: Mapping[str, str]) -> str:
+    """A search's condition, in the quotes that every store takes: backticks for names, single quotes for values."""
+    return " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items())
 
 
 def user() -> str:
+    """The login name, less what a search could not quote."""
     return re.sub(r"[\"']", "", getpass.getuser())
 
 
+def launched_run() -> str | None:
+    """The run that `mlflow run` made for this command."""
+    return os.environ.get("MLFLOW_RUN_ID")
+
+
 def chosen_experiment(client: MlflowClient) -> str:
-    """As MLflow's own calls choose it."""
-    if launched := os.environ.get("MLFLOW_RUN_ID"):
+    """As MLflow's own calls choose it. `mlflow.set_experiment` leaves its choice in MLFLOW_EXPERIMENT_ID."""
+    launched = launched_run()
+    if launched:
         return str(client.get_run(launched).info.experiment_id)
-    if not (name := os.environ.get("MLFLOW_EXPERIMENT_NAME")):
-        return os.environ.get("MLFLOW_EXPERIMENT_ID", "0")
+    if os.environ.get("MLFLOW_EXPERIMENT_ID"):
+        return os.environ["MLFLOW_EXPERIMENT_ID"]
+    name = os.environ.get("MLFLOW_EXPERIMENT_NAME")
+    if not name:
+        return _default_experiment(client)
     found = client.get_experiment_by_name(name)
     return str(found.experiment_id if found else client.create_experiment(name))
+
+
+def _default_experiment(client: MlflowClient) -> str:
+    try:
+        client.get_experiment(DEFAULT_EXPERIMENT)
+    except MlflowException as error:
+        if error.error_code not in (*NOT_FOUND, "INVALID_PARAMETER_VALUE"):
+            raise
+        raise StraddledError(
+            f"The store at {address()} has no default experiment. Name one in MLFLOW_EXPERIMENT_NAME, which on "
+            "Databricks is a path such as /Shared/straddled."
+        ) from None
+    return DEFAULT_EXPERIMENT
+
+
+def _stamps(kind: str) -> dict[str, str]:
+    return {KIND_TAG: kind, FORMAT_TAG: FORMAT, USER_TAG: user()}

@@ -1,49 +1,97 @@
-"""A study in MLflow: a parent with the plots and the winner, and a child for each trial."""
+"""A study in MLflow: a parent with the figures and the winner, and a child for each trial."""
+
+import math
+import os
+from pathlib import Path
 
 import optuna
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import FrozenTrial
 
+from ..core.errors import StraddledError
 from ..core.owners import is_alive, this_process
+from ..core.spelling import called_from
+from ..io.databases import sqlite_url, without_password
 from ..tuning.plan import StudyPlan
+from ..tuning.result import StudyResult, as_options
 from ..tuning.search import RunningTrial
-from .runs import STATUS_TAG, Tracker
-from .store import local_database
+from ..tuning.trials import status_of
+from .comparison import log_summary
+from .models import log_result
+from .runs import BEST_TAG, STATUS_TAG, Tracker, discard, launched_run
+from .store import local_database, open_store, shell_word, store_errors
 
-LAST_PARENT = "mlflow_parent"
+LAST_PARENT = "mlflow_parent"  # an attribute of the study
 CURVE_POINTS = 100  # a trial's curve is thinned to this many, as a study has many
 
 
-def default_storage() -> str:
-    """Beside the local store, past any link to it; with a server, in the current folder."""
+def tracked_storage(given: str | None) -> str:
+    """A tracked study's storage. By default it is beside the local store, or with a server in the current folder."""
+    if given:
+        _refuse_logged_password()
+        return given
+    if os.environ.get("STRADDLED_STORAGE"):
+        return os.environ["STRADDLED_STORAGE"]
     database = local_database()
-    return f"sqlite:///{database.resolve().with_name('optuna.db') if database else 'optuna.db'}"
+    return sqlite_url(database.resolve().with_name("optuna.db") if database else Path("optuna.db"))
+
+
+def _refuse_logged_password() -> None:
+    """`mlflow run` logs its parameters before we start, and a parameter can be neither changed nor removed."""
+    run_id = launched_run()
+    if not run_id:
+        return
+    with store_errors():
+        client = open_store()
+        logged = client.get_run(run_id).data.params.get("storage", "").strip("'\"")  # it is quoted for the shell
+        if without_password(logged) == logged:
+            return
+        discard(client, run_id)
+    raise StraddledError(
+        f"mlflow run has logged the storage's password in the run {run_id}, which is therefore deleted. Purge it "
+        f"with `mlflow gc --run-ids {run_id}`, and give the URL in STRADDLED_STORAGE, which is never logged."
+    )
 
 
 class StudyLog:
-    def __init__(self, runs: Tracker, plan: StudyPlan, study: optuna.Study) -> None:
-        self.runs, self.objectives = runs, plan.objectives
-        runs.settings(runs.parent, plan.identity | {"study": plan.name})
-        runs.data(runs.parent, plan.data)
-        if (last := study.user_attrs.get(LAST_PARENT)) and is_alive(last["owner"]) is False:
-            runs.end_abandoned(last["experiment"], last["run"])
-        study.set_user_attr(
-            LAST_PARENT, {"experiment": runs.experiment_id, "run": runs.parent, "owner": this_process()}
-        )
+    def __init__(self, tracker: Tracker, plan: StudyPlan) -> None:
+        self.tracker = tracker
+        self.parent = tracker.parent
+        self.plan = plan
 
-    def record(self, trial: FrozenTrial, attempt: RunningTrial) -> None:
-        runs, history = self.runs, attempt.results[0].history
-        run_id = runs.start(runs.parent, "trial", f"trial {trial.number}")
-        runs.settings(run_id, attempt.config.texts | {key: str(value) for key, value in trial.params.items()})
-        points = history[:: -(-len(history) // CURVE_POINTS)]
-        runs.metrics(run_id, [("val_loss", point.val_loss, point.epoch) for point in [*points[:-1], history[-1]]])
-        status = (
-            "pruned"
-            if trial.state == TrialState.PRUNED
-            else "diverged"
-            if trial.user_attrs.get("diverged")
-            else "finished"
-        )
+    def begin(self, study: optuna.Study) -> None:
+        """Log the settings, and end the runs of an earlier search that was killed."""
+        tracker = self.tracker
+        tracker.settings(self.parent, self.plan.identity | {"study": self.plan.name})
+        tracker.data(self.parent, self.plan.data)
+        last = study.user_attrs.get(LAST_PARENT)
+        if last and is_alive(last["owner"]) is False:
+            tracker.end_abandoned(last["experiment"], last["run"])
+        ours = {"experiment": tracker.experiment_id, "run": self.parent, "owner": this_process()}
+        study.set_user_attr(LAST_PARENT, ours)
+
+    def trial(self, trial: FrozenTrial, running: RunningTrial) -> None:
+        tracker = self.tracker
+        run_id = tracker.start(self.parent, "trial", f"trial {trial.number}")
+        tracker.settings(run_id, running.config.texts | {key: str(value) for key, value in trial.params.items()})
+        history = running.results[0].history
+        thinned = history[:: math.ceil(len(history) / CURVE_POINTS)]
+        points = [*thinned[:-1], history[-1]]
+        tracker.metrics(run_id, [("val_loss", point.val_loss, point.epoch) for point in points])
+        status = status_of(trial)
         if status == "finished":
-            runs.figures(run_id, dict(zip(self.objectives, trial.values, strict=True)))
-        runs.tag(run_id, {STATUS_TAG: status})
-        runs.end(run_id, "FAILED" if status == "diverged" else "FINISHED")
+            tracker.figures(run_id, dict(zip(self.plan.objectives, trial.values, strict=True)))
+        tracker.tag(run_id, {STATUS_TAG: status})
+        tracker.end(run_id, "FAILED" if status == "diverged" else "FINISHED")
+
+    def result(self, result: StudyResult, folder: Path) -> None:
+        """The files, and the winner with its model."""
+        log_summary(self.tracker, self.parent, result.summary, folder)
+        with called_from("terminal"):  # so that the tag reads the same, whoever logged it
+            self.tracker.tag(self.parent, {BEST_TAG: as_options(result.winner)})
+        winner = result.summary.entries[0]
+        if not winner.diverged:
+            log_result(self.tracker, self.parent, winner.results[0], self.plan.data)
+
+    def directions(self, storage: str) -> str:
+        dashboard = f"optuna-dashboard {shell_word(without_password(storage))}"
+        return f"To see the study, run: {dashboard}\n{self.tracker.directions}"

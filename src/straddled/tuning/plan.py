@@ -1,16 +1,18 @@
 """A study: search on part of the rows, then test the winner on the rest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import optuna
-from optuna.trial import TrialState
 
 from ..analysis.convergence import Convergence
 from ..comparison.plan import TARGET_LOSS, Comparison
 from ..core.errors import StraddledError
 from ..core.options import Option
+from ..core.spelling import spelled
 from ..data.dataset import Dataset
 from ..data.splits import set_aside
 from ..initializers.registry import describe, resolve
@@ -19,123 +21,172 @@ from ..training.engines import engine_name
 from ..training.presets import config_for, rule_for
 from ..training.tasks import TrainingTask
 from .objectives import OBJECTIVES, objectives_named
+from .ranges import extremes
 from .spaces import Space, apply, space_for
-from .storage import default_name, identities, open_study
+from .storage import Identity, default_name, identities, in_memory, open_storage, open_study, storage_errors
+from .trials import POINT, finished_trials
 
 # A third of the trials go on at each rung: after a third of the epochs, and at the first seed's end.
-# An earlier rung would favour starts that only learn the column means quickly.
+# An earlier rung would favour initializers that only learn the column means quickly.
 REDUCTION = 3
+SEEDS = Option("seeds", int, 3, at_least=1)
 NO_PART_OF_A_STUDY = ("initializer", "engine", "device", "patience")
-VALUES, PAPERS, TARGET, LABELS = "values", "papers", "target_loss", "labels"  # attributes in storage
+LABELS = "labels"  # an attribute of a study
 
 
-@dataclass
+@dataclass(frozen=True)
 class StudyPlan:
     data: Dataset  # its validation rows are those that the search never sees
     base: TrainingConfig
     space: Space
+    space_name: str
     objectives: tuple[str, ...]
     seeds: int
     rule: Convergence
-    identity: dict[str, str]
-    name: str
     target_loss: float | None
+    given_name: str | None
 
     @classmethod
     def plan(
         cls,
         data: Dataset,
-        space: str = "straddling",
-        objective: str = "final_loss",
-        seeds: int = 3,
+        space: str | PathLike = "straddling",
+        objective: str | Sequence[str] = "final_loss",
+        seeds: int = SEEDS.default,
         study: str | None = None,
         preset: str | None = None,
         target_loss: float | None = None,
         storage: str | None = None,
         **settings: Any,
     ) -> "StudyPlan":
-        Option("seeds", int, 3, at_least=1).check(seeds)
+        """`settings` are the fields of TrainingConfig. A study in `storage` that this one continues has its say."""
+        SEEDS.check(seeds)
         TARGET_LOSS.check(target_loss)
+        if settings.get("patience"):
+            raise StraddledError(f"A study trains for a fixed number of epochs. Leave out {spelled('patience')}.")
         base = config_for(data, "straddled", preset, **settings | {"patience": None})
         objectives = objectives_named(objective)
-        data, searched = set_aside(data, base.seed), space_for(space, base)
+        data = set_aside(data, base.seed)
         TrainingTask(base).check(replace(data, validation=None))
         if "separability" in objectives and not _separable(data, base):
-            raise StraddledError("separability needs --label with classes, and an autoencoder with an encoder.")
-        unfit = {name: error for name in searched.initializers if (error := _refusal(data, base, name))}
-        if unfit and space != "initializers":
-            raise next(iter(unfit.values()))
-        searched = searched.without(set(unfit))
-        for key, values in searched.training_extremes.items():
-            for value in values:
-                engine_name(apply(base, {"initializer": "straddled", key: value}))
-        identity = {
-            "data": f"{data.digest} with {data.validation and data.validation.digest}",
-            "label": str(data.label_name),
-            "space": str(searched),
-            "objective": ",".join(objectives),
-            "target": str(target_loss),
-            "seeds": str(seeds),
-            **{key: text for key, text in base.texts.items() if key not in NO_PART_OF_A_STUDY},
+            raise StraddledError(
+                f"separability needs {spelled('label')} with classes, and an autoencoder with an encoder."
+            )
+        searched = _trainable_space(str(space), data, base)
+        rule = rule_for(data, base, preset)
+        plan = cls(data, base, searched, Path(space).stem, objectives, seeds, rule, target_loss, study)
+
+        stored = identities(storage) if storage else {}
+        plan = plan._continuing(stored)
+        if plan.space.is_one_point and plan.name not in stored:
+            raise StraddledError(
+                f"{Path(space).name} leaves nothing to search: it gives no range, and none is declared. "
+                "Give one, such as gain = {low = 0.5, high = 2.0}, or use compare."
+            )
+        return plan
+
+    @property
+    def identity(self) -> Identity:
+        """What a study is stamped with, and must keep. Stored studies are known by it, so it must not change."""
+        validation = self.data.validation.digest if self.data.validation else None
+        return {
+            "data": f"{self.data.digest} with {validation}",
+            "label": str(self.data.label_name),
+            "space": str(self.space),
+            "objective": ",".join(self.objectives),
+            "target": str(self.target_loss),
+            "seeds": str(self.seeds),
+            **{key: text for key, text in self.base.texts.items() if key not in NO_PART_OF_A_STUDY},
         }
 
-        def name_for(identity: dict[str, str]) -> str:
-            return study or default_name(f"{Path(data.name).stem}-{Path(space).stem}", identity)
-
-        # A study of every initialiser keeps those that it began with, as Optuna's choices cannot change.
-        for name, stored in identities(storage).items() if storage and space == "initializers" else ():
-            older = searched.without(set(searched.initializers) - set(stored["space"].partition(";")[0].split(",")))
-            if name == name_for(then := identity | {"space": str(older)}):
-                searched, identity = older, then
-                break
-        rule = rule_for(data, base, preset)
-        return cls(data, base, searched, objectives, seeds, rule, identity, name_for(identity), target_loss)
+    @property
+    def name(self) -> str:
+        return self.given_name or default_name(f"{Path(self.data.name).stem}-{self.space_name}", self.identity)
 
     @property
     def rungs(self) -> list[int]:
         """The epochs at which a trial may be pruned. A loss curve says nothing of separability or of a front."""
         if len(self.objectives) > 1 or "separability" in self.objectives or self.base.epochs < REDUCTION:
             return []
-        return [self.base.epochs // REDUCTION * REDUCTION**power for power in range(2)]
+        first = self.base.epochs // REDUCTION
+        return [first, first * REDUCTION]
 
-    def open(self, url: str) -> optuna.Study:
-        pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=[*self.rungs, 1][0], reduction_factor=REDUCTION)
+    def open(self, url: str | None) -> optuna.Study:
+        """The study in that storage, or else in memory."""
+        storage = open_storage(url) if url else in_memory(self.given_name, self.identity)
+        first_rung = self.rungs[0] if self.rungs else 1
+        pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=first_rung, reduction_factor=REDUCTION)
         directions = [OBJECTIVES[name].direction for name in self.objectives]
-        study = open_study(self.name, url, self.identity, directions, pruner, self.base.seed)
-        if TrainingTask(self.base).classifies or "separability" in self.objectives:
-            if study.user_attrs.get(LABELS, digest := self.data.labels_digest) != digest:
-                raise StraddledError(f"The study {self.name!r} had other labels. Choose another --study.")
-            study.set_user_attr(LABELS, digest)
+        known_as = [self.identity, self._as_written().identity]
+        with storage_errors(url):
+            study = open_study(self.name, storage, known_as, directions, pruner, self.base.seed)
+            if TrainingTask(self.base).classifies or "separability" in self.objectives:
+                self._check_labels(study)
         return study
 
     def winner(self, study: optuna.Study) -> TrainingConfig:
         """The best trial by the first objective."""
-        sign = 1 if OBJECTIVES[self.objectives[0]].direction == "minimize" else -1
-        sound = [
-            trial for trial in study.get_trials(states=[TrialState.COMPLETE]) if not trial.user_attrs.get("diverged")
-        ]
-        if not sound:
+        finished = finished_trials(study)
+        if not finished:
             raise StraddledError(
-                "No trial has finished without diverging. Run more --trials, or lower --learning-rate."
+                f"No trial has finished without diverging. Run more {spelled('trials')}, "
+                f"or lower {spelled('learning_rate')}."
             )
-        return apply(self.base, min(sound, key=lambda trial: sign * trial.values[0]).user_attrs[VALUES])
+        sign = OBJECTIVES[self.objectives[0]].sign
+        best = min(finished, key=lambda trial: sign * trial.values[0])
+        return apply(self.base, best.user_attrs[POINT])
 
     def final(self, winner: TrainingConfig, runs: int) -> Comparison:
         """The winner, which comes first, beside Straddled and Glorot: on fresh seeds, and on the rows set aside."""
-        tuned = replace(winner, initializer=self.base.initializer) != self.base
-        configs = {describe(winner.initializer) + " (tuned)" * tuned: winner}
-        configs |= {name: replace(self.base, initializer=resolve(name)) for name in ("straddled", "glorot_uniform")}
+        title = describe(winner.initializer)
+        if replace(winner, initializer=self.base.initializer) != self.base:
+            title += " (tuned)"
+        configs = {title: winner}
+        for name in ("straddled", "glorot_uniform"):
+            configs[name] = replace(self.base, initializer=resolve(name))
         fresh = range(self.seeds, self.seeds + runs)
         tasks = {name: [TrainingTask(config, run) for run in fresh] for name, config in configs.items()}
         return Comparison(self.data, tasks, self.rule, self.target_loss)
 
+    def _continuing(self, stored: dict[str, Identity]) -> "StudyPlan":
+        """This plan, as the continuation of a stored study whose space was read otherwise when it began."""
+        if self.space_name == "initializers" and not self.space.empty_tables:
+            # It keeps the initializers that it began with, as Optuna's choices cannot change.
+            for name, identity in stored.items():
+                began_with = identity["space"].partition(";")[0].split(",")
+                added_since = set(self.space.initializers) - set(began_with)
+                earlier = replace(self, space=self.space.without(added_since))
+                if earlier.name == name and earlier.space.initializers:
+                    return earlier
+        former_name = self._as_written().name
+        if self.name not in stored and former_name in stored:
+            return replace(self, given_name=former_name)
+        return self
 
-def _refusal(data: Dataset, base: TrainingConfig, name: str) -> StraddledError | None:
-    try:
-        TrainingTask(replace(base, initializer=resolve(name))).check(data)
-    except StraddledError as error:
-        return error
-    return None
+    def _as_written(self) -> "StudyPlan":
+        return replace(self, space=self.space.as_written)
+
+    def _check_labels(self, study: optuna.Study) -> None:
+        digest = self.data.labels_digest
+        if study.user_attrs.get(LABELS, digest) != digest:
+            raise StraddledError(f"The study {self.name!r} had other labels. Choose another {spelled('study')}.")
+        study.set_user_attr(LABELS, digest)
+
+
+def _trainable_space(name: str, data: Dataset, base: TrainingConfig) -> Space:
+    """Refuses a space that cannot be trained, except that `initializers` just leaves out those that cannot."""
+    space = space_for(name, base)
+    for initializer in space.initializers:
+        try:
+            TrainingTask(replace(base, initializer=resolve(initializer))).check(data)
+        except StraddledError:
+            if name != "initializers":
+                raise
+            space = space.without([initializer])
+    for key, span in space.training_ranges.items():
+        for value in extremes(span):
+            engine_name(apply(base, {"initializer": "straddled", key: value}))  # which raises if no engine can
+    return space
 
 
 def _separable(data: Dataset, base: TrainingConfig) -> bool:

@@ -1,7 +1,7 @@
 """The search of a study: trials, their seeds and their pruning, spread over workers."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field, replace
 
 import optuna
@@ -16,12 +16,14 @@ from ..training.config import TrainingConfig
 from ..training.loop import Epoch, RunResult
 from ..training.tasks import TrainingTask
 from .objectives import OBJECTIVES
-from .plan import PAPERS, TARGET, VALUES, StudyPlan
+from .plan import StudyPlan
 from .spaces import apply
 from .storage import OWNER
+from .trials import DIVERGED, INITIALIZER, IS_PAPERS, LAST_RUNG, POINT
 
-TRACKING = 0.1  # how close to the best trial's loss counts as following its path
-CLOSE = 0.005
+TARGET = "target_loss"  # an attribute of a study
+ON_TRACK = 0.1  # how near to the best trial's loss, at the first rung, counts as following its path
+CLOSE_RACE = 0.005  # how far above the best trial's final loss still earns more seeds
 GPU_BATCH = 16  # with more at once, the sampler would learn too late
 
 
@@ -31,7 +33,7 @@ class RunningTrial:
 
     trial: optuna.Trial
     config: TrainingConfig
-    opening: bool
+    is_opening: bool
     results: list[RunResult] = field(default_factory=list)
     pruned: bool = False
 
@@ -39,108 +41,128 @@ class RunningTrial:
 class TrialScheduler:
     """Asks the study for trials, keeps the workers busy with their seeds, and tells it how they end."""
 
+    executor: Executor  # while it runs
+
     def __init__(self, plan: StudyPlan, study: optuna.Study) -> None:
-        self.plan, self.study = plan, study
-        self.attempts: dict[TrainingTask, RunningTrial] = {}
+        self.plan = plan
+        self.study = study
+        self.running: dict[TrainingTask, RunningTrial] = {}
         self.openings = plan.space.openings(plan.base)
         self.target = plan.target_loss or study.user_attrs.get(TARGET)
+        self.unstarted = 0  # trials
 
     def run(
         self, trials: int, jobs: int | None = None, scheduler: str | None = None
-    ) -> Iterator[tuple[FrozenTrial, RunningTrial]]:
+    ) -> Generator[tuple[FrozenTrial, RunningTrial], None, None]:
         """Yields each trial as it ends."""
+        self.unstarted = trials
         data = replace(self.plan.data, validation=None)
-        # Trials can train as one model only if they differ in no more than the start and the learning rate.
-        together = 1 if self.plan.space.training_extremes.keys() - {"training.learning_rate"} else GPU_BATCH
-        placement = Placement.of(
-            data, TrainingTask(self.plan.base), trials * self.plan.seeds, jobs, scheduler, together
-        )
-        with Executor(data, placement) as self.executor:
+        # Trials can train as one model only if they differ in no more than the initializer and the learning rate.
+        can_stack = self.plan.space.training_ranges.keys() <= {"training.learning_rate"}
+        together = GPU_BATCH if can_stack else 1
+        trainings = trials * self.plan.seeds
+        placement = Placement.of(data, TrainingTask(self.plan.base), trainings, jobs, scheduler, together)
+        with Executor(data, placement) as executor:
+            self.executor = executor
             try:
-                trials -= self._fill(trials)
-                for event in self.executor.events():
-                    attempt = self.attempts[event.task]
-                    if isinstance(event, Progress):
-                        if event.task.run == 0 and self._hopeless(attempt, event.points):
-                            self.executor.stop(event.task)
-                        continue
-                    del self.attempts[event.task]
-                    ended = self._advance(attempt, event.value)
-                    trials -= self._fill(trials)
-                    if ended:
-                        yield ended, attempt
+                yield from self._follow()
             finally:
-                for attempt in self.attempts.values():
-                    self.study.tell(attempt.trial, state=TrialState.FAIL, skip_if_finished=True)
+                for running in self.running.values():
+                    self.study.tell(running.trial, state=TrialState.FAIL, skip_if_finished=True)
 
-    def _fill(self, wanted: int) -> int:
-        """Start trials until the workers are busy and, unless they take stacks, one task waits. Returns how many."""
-        started, room = 0, self.executor.slots + (self.executor.placement.stack == 1)
-        while started < wanted and len(self.attempts) < room:
-            if self.attempts and self.target is None and "time" in self.plan.objectives:
-                break  # the first trial sets the target
+    def _follow(self) -> Generator[tuple[FrozenTrial, RunningTrial], None, None]:
+        self._fill()
+        for event in self.executor.events():
+            running = self.running[event.task]
+            if isinstance(event, Progress):
+                if event.task.run == 0 and self._is_hopeless(running, event.points):
+                    self.executor.stop(event.task)
+                continue
+            del self.running[event.task]
+            ended = self._advance(running, event.value)
+            self._fill()
+            if ended:
+                yield ended, running
+
+    def _fill(self) -> None:
+        """Start trials until the workers are busy and, unless they take stacks, one task waits."""
+        room = self.executor.slots
+        if self.executor.placement.stack == 1:
+            room += 1
+        if self.target is None and "time" in self.plan.objectives:
+            room = 1  # the first trial sets the target
+        while self.unstarted and len(self.running) < room:
             self._submit(self._ask(), [0])
-            started += 1
-        return started
+            self.unstarted -= 1
 
     def _ask(self) -> RunningTrial:
-        plan, tried = self.plan, self.study.get_trials(False, [TrialState.COMPLETE, TrialState.RUNNING])
-        papers = not any(trial.user_attrs.get(PAPERS) for trial in tried)
-        place = 0 if papers else len(self.study.get_trials(False))
-        point = self.openings[place] if place < len(self.openings) else None
-        if point and not self.study.get_trials(False, [TrialState.WAITING]):  # a kill may have left one
-            self.study.enqueue_trial(point)
+        tried = self._trials(TrialState.COMPLETE, TrialState.RUNNING)
+        needs_papers = not any(trial.user_attrs.get(IS_PAPERS) for trial in tried)
+        place = 0 if needs_papers else len(self._trials())
+        opening = self.openings[place] if place < len(self.openings) else None
+        if opening and not self._trials(TrialState.WAITING):  # a kill may have left one
+            self.study.enqueue_trial(opening)
         trial = self.study.ask()
         trial.set_user_attr(OWNER, this_process())
-        values = {"initializer": "straddled"} if papers and not point else plan.space.suggest(trial)
-        config = apply(plan.base, values)
-        for key, value in {
-            VALUES: values,
-            PAPERS: papers and config == plan.base,
-            "initializer": describe(config.initializer),
-        }.items():
-            trial.set_user_attr(key, value)
-        return RunningTrial(trial, config, opening=bool(point))
+        papers_is_outside_space = needs_papers and not opening
+        point = {"initializer": "straddled"} if papers_is_outside_space else self.plan.space.suggest(trial)
+        config = apply(self.plan.base, point)
+        trial.set_user_attr(POINT, point)
+        trial.set_user_attr(IS_PAPERS, needs_papers and config == self.plan.base)
+        trial.set_user_attr(INITIALIZER, describe(config.initializer))
+        return RunningTrial(trial, config, is_opening=bool(opening))
 
-    def _submit(self, attempt: RunningTrial, runs: list[int]) -> None:
+    def _trials(self, *states: TrialState) -> list[FrozenTrial]:
+        """Those in these states, or else all."""
+        return self.study.get_trials(deepcopy=False, states=states or None)
+
+    def _submit(self, running: RunningTrial, runs: Iterable[int]) -> None:
         for run in runs:
-            task = TrainingTask(attempt.config, run, measured="separability" in self.plan.objectives)
-            self.attempts[task] = attempt
+            task = TrainingTask(running.config, run, measured="separability" in self.plan.objectives)
+            self.running[task] = running
             self.executor.submit(task)
 
-    def _hopeless(self, attempt: RunningTrial, points: list[Epoch]) -> bool:
-        reported = attempt.trial.user_attrs.get("rung", 0)
+    def _is_hopeless(self, running: RunningTrial, points: Iterable[Epoch]) -> bool:
+        trial = running.trial
+        reported = trial.user_attrs.get(LAST_RUNG, 0)
         for point in points:
-            if point.epoch in self.plan.rungs and point.epoch > reported and not attempt.pruned:
-                attempt.trial.report(point.val_loss if math.isfinite(point.val_loss) else math.inf, point.epoch)
-                attempt.trial.set_user_attr("rung", point.epoch)
-                attempt.pruned = self._verdict(attempt, point) and not attempt.trial.user_attrs[PAPERS]
-        return attempt.pruned
+            if point.epoch in self.plan.rungs and point.epoch > reported and not running.pruned:
+                loss = point.val_loss if math.isfinite(point.val_loss) else math.inf
+                trial.report(loss, point.epoch)
+                trial.set_user_attr(LAST_RUNG, point.epoch)
+                running.pruned = self._should_prune(running, point) and not trial.user_attrs[IS_PAPERS]
+        return running.pruned
 
-    def _verdict(self, attempt: RunningTrial, point: Epoch) -> bool:
-        """Whether to prune: as successive halving says, but for what the best trial's own curve shows."""
-        behind = attempt.trial.should_prune()
-        best = min(self.study.get_trials(False, [TrialState.COMPLETE]), key=lambda trial: trial.values, default=None)
-        level = best.intermediate_values.get(point.epoch, math.inf) if best else math.inf
-        if point.epoch == self.plan.rungs[0]:  # a slow starter may still win
-            return behind and not (attempt.opening or math.isclose(point.val_loss, level, rel_tol=TRACKING))
+    def _should_prune(self, running: RunningTrial, point: Epoch) -> bool:
+        """As successive halving says, but for what the best trial's own curve shows."""
+        is_behind = running.trial.should_prune()
+        best = min(self._trials(TrialState.COMPLETE), key=lambda trial: trial.values, default=None)
+        best_loss = best.intermediate_values.get(point.epoch, math.inf) if best else math.inf
+        if point.epoch == self.plan.rungs[0]:
+            may_still_win = running.is_opening or math.isclose(point.val_loss, best_loss, rel_tol=ON_TRACK)
+            return is_behind and not may_still_win
         # Both trained on the same split, so more seeds are worth their cost only for a close race.
-        return behind or (self.plan.objectives == ("final_loss",) and point.val_loss > (1 + CLOSE) * level)
+        has_lost = self.plan.objectives == ("final_loss",) and point.val_loss > (1 + CLOSE_RACE) * best_loss
+        return is_behind or has_lost
 
-    def _advance(self, attempt: RunningTrial, result: RunResult) -> FrozenTrial | None:
-        attempt.results.append(result)
-        entry = InitializerRuns("", attempt.results)
-        if result.run == 0 and not entry.diverged:
-            if self._hopeless(attempt, list(map(Epoch._make, result.history.tolist()))):
-                return self.study.tell(attempt.trial, state=TrialState.PRUNED)
-            self._submit(attempt, list(range(1, self.plan.seeds)))
-        if any(other is attempt for other in self.attempts.values()):
+    def _advance(self, running: RunningTrial, result: RunResult) -> FrozenTrial | None:
+        """Take one seed's result. Returns the trial if that ends it."""
+        running.results.append(result)
+        if result.run == 0 and result.status != "diverged":
+            if self._is_hopeless(running, map(Epoch._make, result.history.tolist())):
+                return self.study.tell(running.trial, state=TrialState.PRUNED)
+            self._submit(running, range(1, self.plan.seeds))
+        if any(other is running for other in self.running.values()):
             return None
+        return self._complete(running)
+
+    def _complete(self, running: RunningTrial) -> FrozenTrial:
+        entry = InitializerRuns("", running.results)
         objectives = [OBJECTIVES[name] for name in self.plan.objectives]
         if entry.diverged:
-            attempt.trial.set_user_attr("diverged", True)
-            return self.study.tell(attempt.trial, [objective.worst for objective in objectives])
+            running.trial.set_user_attr(DIVERGED, True)
+            return self.study.tell(running.trial, [objective.worst for objective in objectives])
         if self.target is None:
             self.target = float(entry.curves("val_loss").mean(axis=0)[-1])
             self.study.set_user_attr(TARGET, self.target)
-        return self.study.tell(attempt.trial, [objective.value(entry, self.target) for objective in objectives])
+        return self.study.tell(running.trial, [objective.value(entry, self.target) for objective in objectives])
