@@ -35,7 +35,8 @@ def join(folder: Path, channel: Any, parent_id: int) -> None:
 def _allow_growth() -> None:
     """Loky takes 300 MB more, as from a framework or a large table, for a leak. It then warns and replaces the worker.
 
-    It has no public setting for this. pyproject.toml bounds joblib for that reason, and a test holds it.
+    The new worker must import its framework again, which takes seconds. There is no public setting for this, so
+    pyproject.toml bounds joblib, and a test holds it.
     """
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
 
