@@ -14,6 +14,7 @@ __all__ = ["StraddledError", "check_initializer", "draw", "export", "initialize"
 # These load pandas or scikit-learn, which `import straddled` should not wait for.
 _ON_DEMAND = {
     "Autoencoder": ".estimator",
+    "train": ".api.training",
     "compare": ".api.comparing",
     "load": ".tracking.loading",
     "build_index": ".hashing.fitting",

@@ -1,6 +1,6 @@
-"""The autoencoder as a scikit-learn estimator."""
+"""The autoencoder as a scikit-learn estimator: a shell over `train`."""
 
-from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -10,29 +10,58 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Outlier
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .api.training import train
 from .core.errors import StraddledError
-from .core.options import options_of
-from .data.dataset import Dataset
-from .detection.model import DEFAULT_QUANTILE, check_quantile
-from .detection.outputs import predictions, rows_of
-from .detection.packaging import package
-from .features.columns import numbered
-from .io.columns import Column
-from .training.config import TrainingConfig
-from .training.devices import device_for
-from .training.loop import fit
-from .training.presets import config_for
-from .training.tasks import TrainingTask
+from .detection.model import DEFAULT_QUANTILE
+
+FEWEST_ROWS = 3  # one to train on, one to stop by and one to validate
 
 
 class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixin, BaseEstimator):
-    """Compresses rows and finds the odd ones.
+    """Compresses rows into a latent space, and finds the odd ones.
 
-    The parameters are the options of `straddled train`, and None leaves one to the preset. Blanks are NaN.
-    Of a DataFrame the numeric columns are used, but for counters, ids and times, and are found again by name.
-    A fifth of the rows is held out, to stop the training and to set the threshold.
+    It gives the model that `straddled.train` gives for the same table. It uses every column of an array, and
+    picks a DataFrame's as `train` does. Blanks are NaN. A parameter that is None is left to the preset.
 
-    After fitting, `model_` is the model and `history_` the losses of each epoch.
+    Args:
+        initializer: Its name, with any options. By default `pca`.
+        layers: The hidden widths, with the latent space in the middle, such as `(64, 8, 64)`.
+        activation: The hidden layers' activation, such as `"relu"`.
+        output: The output layer's activation: `"linear"` or `"sigmoid"`.
+        scale: How each column is scaled: `"standard"`, `"minmax"` or `"none"`.
+        loss: `"rmse"`, `"mse"` or `"bce"`.
+        optimizer: `"adam"`, `"momentum"` or `"sgd"`.
+        learning_rate: The step size.
+        batch_size: The rows in each step, or `"full"`.
+        epochs: The most passes over the training rows.
+        patience: The epochs with no gain after which early stopping ends the training, or `"none"`.
+        engine: What does the arithmetic: `"auto"`, `"native"`, `"torch"` or `"keras"`.
+        device: `"auto"`, `"cpu"` or `"cuda"`.
+        code_activation: The latent layer's activation, if it differs from the others'.
+        schedule: `"constant"`, or `"cosine"` to lower the learning rate to 0 by the end.
+        noise: For denoising, the standard deviation of the noise that is added to scaled inputs.
+        masking: For denoising, the share of inputs that are set to 0.
+        dropout: The share of hidden units that are dropped.
+        code_noise: The standard deviation of noise before a sigmoid latent layer, which makes it binary.
+        code_l1: The penalty on the sum of a code's absolute values.
+        l1: The penalty on the sum of the kernels' absolute values.
+        l2: The penalty on the sum of the kernels' squares.
+        max_norm: The greatest length of a unit's incoming weights.
+        tied: Whether the decoder's kernels are the encoder's, transposed.
+        preset: `"practical"` or `"paper"`.
+        quantile: The share of held-out rows that `predict` leaves unflagged.
+        n_jobs: How many cores heavy steps may use; None is one, and -1 is all.
+        random_state: The seed, which decides the split, the weights and the batches.
+
+    Attributes:
+        model_: The trained model, which can be saved and served.
+        history_: The losses of each epoch.
+        feature_names_in_: The columns of a DataFrame that are used.
+
+    Example:
+        >>> rows = np.random.default_rng(0).random((200, 6))
+        >>> Autoencoder(layers=(16, 2, 16), epochs=2).fit(rows).transform(rows).shape
+        (200, 2)
     """
 
     def __init__(
@@ -67,27 +96,47 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+        self.initializer = initializer
+        self.layers = layers
+        self.activation = activation
+        self.output = output
+        self.scale = scale
+        self.loss = loss
+        self.optimizer = optimizer
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.epochs = epochs
+        self.patience = patience
+        self.engine = engine
+        self.device = device
+        self.code_activation = code_activation
+        self.schedule = schedule
+        self.noise = noise
+        self.masking = masking
+        self.dropout = dropout
+        self.code_noise = code_noise
+        self.code_l1 = code_l1
+        self.l1 = l1
+        self.l2 = l2
+        self.max_norm = max_norm
+        self.tied = tied
+        self.preset = preset
+        self.quantile = quantile
+        self.n_jobs = n_jobs
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Train on `X`, an array or a DataFrame, and return the estimator. `y` is ignored."""
         self._by_name = isinstance(X, pd.DataFrame)
-        X = _features(X) if self._by_name else X
-        rows = self._validated(X, reset=True, ensure_min_samples=2)
-        columns = tuple(map(str, X.columns)) if isinstance(X, pd.DataFrame) else numbered(rows.shape[1])
-        data = Dataset("X", rows, columns)
-        task = TrainingTask(self._config(data))
-        task.check(data)
-        check_quantile(self.quantile)
-        split = task.split(data)
-        split = replace(split, tuning=split.validation)  # nothing is reported, so one held-out part serves
-        result = fit(task.config, split, cores=effective_n_jobs(self.n_jobs))
-        if result.status == "diverged":
-            raise StraddledError(
-                f"Training diverged at learning_rate={task.config.learning_rate}. {task.config.cure_for_divergence}"
-            )
-        self.model_ = package(result, split, data, self.quantile)
-        self.history_ = pd.DataFrame(result.history).drop(columns="tuning_loss")
-        self._n_features_out = result.network.architecture.code_width
+        if not self._by_name:
+            X = self._checked(X, reset=True, ensure_min_samples=FEWEST_ROWS)
+        result = train(X, **self._options())
+        self.model_ = result.model
+        self.history_ = result.curves.drop(columns=["initializer", "run"])
+        self._n_features_out = self.model_.network.architecture.code_width
+        if self._by_name:
+            used = [name for name in X.columns if str(name) in self.model_.columns]
+            validate_data(self, pd.DataFrame(columns=used or self.model_.columns), skip_check_array=True)
         return self
 
     @property
@@ -96,12 +145,12 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         return -self.model_.threshold(self.quantile)
 
     def transform(self, X: Any) -> np.ndarray:
-        """The codes."""
+        """The place in the latent space of each row of `X`."""
         rows = self._rows(X)
         return self.model_.assess(rows).codes
 
     def inverse_transform(self, X: Any) -> np.ndarray:
-        """Reconstructions of the codes, in the data's own units."""
+        """The reconstruction of each code in `X`, in the data's own units."""
         check_is_fitted(self)
         codes = check_array(X, ensure_all_finite="allow-nan")
         if codes.shape[1] != self._n_features_out:
@@ -109,22 +158,22 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         return self.model_.decode(codes)
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """Higher is more normal, as elsewhere in scikit-learn."""
+        """The score of each row of `X`. Higher is more normal, as elsewhere in scikit-learn."""
         rows = self._rows(X)
         return -self.model_.assess(rows).score
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Negative for an outlier."""
+        """The score of each row of `X`, shifted to be negative for an outlier."""
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: Any) -> np.ndarray:
-        """-1 for an outlier, and otherwise 1."""
+        """For each row of `X`, -1 if it is an outlier, and otherwise 1."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def explain(self, X: Any) -> pd.DataFrame:
-        """What `straddled predict` gives for each row: error, score, flag, worst column and code."""
+        """What `straddled predict` gives for each row of `X`: error, score, flag, worst column and code."""
         rows = self._rows(X)
-        table = predictions(self.model_, rows, self.quantile)
+        table = self.model_.predict(rows, self.quantile)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     def __sklearn_tags__(self) -> Tags:
@@ -132,46 +181,21 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         tags.input_tags.allow_nan = True
         return tags
 
-    def _config(self, data: Dataset) -> TrainingConfig:
-        given = {
-            name: option.parse(value) if isinstance(value, str) else tuple(value) if isinstance(value, list) else value
-            for name, option in options_of(TrainingConfig).items()
-            if (value := getattr(self, name, None)) is not None
-        }
-        seed = self.random_state
-        seed = seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31)
-        config = config_for(data, self.initializer, self.preset, seed=seed, **given)
-        return replace(config, device=device_for(config, data.shape))
+    def _options(self) -> dict[str, Any]:
+        """The parameters as the keywords of `train`."""
+        options = {name: value for name, value in self.get_params(deep=False).items() if value is not None}
+        seed = options.pop("random_state", None)
+        options["seed"] = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
+        options["jobs"] = effective_n_jobs(options.pop("n_jobs", None))
+        return options
 
-    def _rows(self, X: Any) -> np.ndarray:
+    def _rows(self, X: Any) -> Any:
+        """A DataFrame's columns go by name if they did in `fit`, and otherwise by position."""
         check_is_fitted(self)
         if self._by_name and isinstance(X, pd.DataFrame):
-            wanted = set(self.model_.columns)
-            return rows_of(self.model_, X.apply(lambda cells: _numbers(cells) if str(cells.name) in wanted else cells))
-        return self._validated(X, reset=False)
+            return X
+        return self._checked(X, reset=False)
 
-    def _validated(self, X: Any, **checks: Any) -> np.ndarray:
-        return validate_data(
-            self, X, dtype=[np.float64, np.float32], order="C", ensure_all_finite="allow-nan", **checks
-        )
-
-
-def _numbers(cells: pd.Series) -> pd.Series:
-    """With NaN for any cell that holds something else."""
-    if cells.dtype.kind in "iuf":
-        return cells
-    return pd.to_numeric(cells.astype(str), errors="coerce")
-
-
-def _features(frame: pd.DataFrame) -> pd.DataFrame:
-    """The columns that `straddled train` would use."""
-    used = {}
-    for name, cells in frame.items():
-        values = _numbers(cells).to_numpy(float, na_value=np.nan)
-        numbers = int(np.isfinite(values).sum())
-        column = Column(str(name), [values], numbers, strays=cells.count() - numbers)
-        if not (column.why_not_numeric() or column.why_not_measured()):
-            used[name] = values
-    if not used:
-        raise StraddledError("The DataFrame has only text, dates, counters or ids. Pass an array to use any numbers.")
-    return pd.DataFrame(used)
+    def _checked(self, X: Any, **checks: Any) -> np.ndarray:
+        kinds = [np.float64, np.float32]
+        return validate_data(self, X, dtype=kinds, order="C", ensure_all_finite="allow-nan", **checks)

@@ -89,7 +89,8 @@ def test_a_users_model_trains_as_the_same_dense_network_does(cli, factory, flavo
     ],
 )
 def test_what_cannot_work_is_refused_before_training(store, cli, options, message):
-    assert message in cli(f"compare --data d.npz {options}", fails=True)
+    data = "" if "--data" in options else "--data d.npz"
+    assert message in cli(f"compare {data} {options}", fails=True)
     assert not store.search_runs(["0"])
 
 

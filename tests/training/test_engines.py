@@ -1,21 +1,27 @@
+import subprocess
+import sys
 from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from straddled import StraddledError
 from straddled.data.dataset import Dataset
 from straddled.data.named import synthetic
 from straddled.data.splits import split
 from straddled.initializers.registry import resolve
-from straddled.nn.activations import ActivationName
+from straddled.nn.activations import Activation, ActivationName
 from straddled.nn.losses import imputed, row_losses
-from straddled.nn.network import Layer, Network
+from straddled.nn.network import Architecture, Layer, Network
 from straddled.training.config import TrainingConfig
 from straddled.training.engines import engine_maker, engine_name
+from straddled.training.engines import keras as keras_engine
+from straddled.training.engines.torch.losses import losses_of_any_shape
 from straddled.training.loop import fit
+from straddled.training.optimizers import OPTIMIZERS
 
 ENGINES = ["native", "torch", "keras"]
 
@@ -81,7 +87,7 @@ def test_gradients_pass_finite_differences(rows, engine, activation, loss, outpu
 
     for name, array in precise.arrays.items():
         slopes = [(loss_with(array, i, 1e-7) - loss_with(array, i, -1e-7)) / 2e-7 for i in np.ndindex(array.shape)]
-        np.testing.assert_allclose((array - trainer.network().arrays[name]).ravel(), slopes, atol=2e-5)
+        np.testing.assert_allclose((array - trainer.weights().arrays[name]).ravel(), slopes, atol=2e-5)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -94,5 +100,62 @@ def test_an_exact_row_has_a_finite_gradient(engine):
 
 def test_an_engine_that_lacks_the_device_names_the_one_that_has_it():
     assert engine_name(TrainingConfig(resolve("straddled"))) == "native"
-    with pytest.raises(StraddledError, match="--engine torch"):
+    with pytest.raises(StraddledError, match="engine='torch'"):
         engine_name(TrainingConfig(resolve("straddled"), engine="native", device="cuda"))
+
+
+EVERY_ACTIVATION = [*map(Activation, get_args(ActivationName)), Activation("leaky_relu", 0.3)]
+
+
+@pytest.mark.parametrize("activation", EVERY_ACTIVATION, ids=str)
+def test_engines_agree_on_any_hidden_and_output_activation(rows, activation):
+    """A user's own chain may end in any of them, and `sample_associated` trains it."""
+    rng = np.random.default_rng(0)
+    network = Architecture((7, 5, 7), (activation,) * 2).with_kernels([rng.normal(size=s) for s in [(7, 5), (5, 7)]])
+    steps = {}
+    for name in ENGINES:
+        config = TrainingConfig(resolve("identity"), loss="mse", engine=name)
+        engine = engine_maker(config)(network, config, rows.fill)
+        loss = engine.epoch(rows.train, np.arange(len(rows.train)), len(rows.train), 0.1)
+        assert loss == pytest.approx(
+            row_losses("mse", network(imputed(rows.train, rows.fill)), rows.train).mean(), 1e-4
+        )
+        steps[name] = np.concatenate(list(engine.weights().arrays.values()), axis=None)
+    for name in ENGINES[1:]:
+        np.testing.assert_allclose(steps[name], steps["native"], atol=2e-5)
+
+
+@pytest.mark.parametrize("loss", ["rmse", "mse", "bce"])
+def test_each_backend_has_the_same_loss(loss):
+    outputs, targets = np.random.default_rng(0).uniform(0.02, 0.98, (2, 30, 7)).astype(np.float32)
+    targets[::3, 2] = np.nan
+    expected = row_losses(loss, outputs, targets)
+    np.testing.assert_allclose(losses_of_any_shape(loss, torch.tensor(outputs), torch.tensor(targets)), expected, 1e-5)
+    np.testing.assert_allclose(keras_engine.row_losses(loss, targets, outputs), expected, 1e-5)
+
+
+@pytest.mark.parametrize("name", OPTIMIZERS)
+def test_engines_agree_on_every_optimizer(rows, name):
+    config = TrainingConfig(resolve("he_normal"), (4,), optimizer=name, learning_rate=0.01, batch_size=100, epochs=2)
+    engines = ENGINES if name in keras_engine.OPTIMIZERS else ["native", "torch"]
+    native, *others = (fit(replace(config, engine=engine), rows).history.val_loss for engine in engines)
+    for other in others:
+        np.testing.assert_allclose(other, native, atol=1e-5)
+
+
+def test_the_engine_is_compiled_before_the_first_runs_clock_starts():
+    script = """
+import numpy as np, straddled
+from straddled.training.engines.native.passes import sweep
+
+@straddled.register("spy")
+class Spy:
+    def draw(self, shape, rng):
+        ready.append(list(sweep.signatures))
+        return rng.normal(0, 0.1, shape.axes)
+
+ready = []
+straddled.train(np.random.default_rng(0).random((50, 3)), initializer="spy", epochs=1)
+assert ready[0] and ready[0] == sweep.signatures
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

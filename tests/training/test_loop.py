@@ -40,7 +40,7 @@ def test_a_wild_learning_rate_is_marked_diverged(output):
 
 
 def test_standardised_data_with_a_sigmoid_output_is_refused():
-    with pytest.raises(StraddledError, match="--output linear"):
+    with pytest.raises(StraddledError, match="output='linear'"):
         TrainingConfig(STRADDLED, scale="standard")
 
 

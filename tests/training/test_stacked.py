@@ -17,8 +17,10 @@ from straddled.initializers.registry import resolve
 from straddled.parallel.executor import Done, Executor
 from straddled.parallel.placement import Placement
 from straddled.training.config import TrainingConfig
-from straddled.training.devices import device_for, gpu_is_faster
+from straddled.training.dense import DenseModel
+from straddled.training.devices import device_for, gpu_is_faster, trusted_gpu_memory
 from straddled.training.engines.torch.stack import Resident, Stack
+from straddled.training.gpu_trial import agrees_with_cpu
 from straddled.training.loop import fit
 from straddled.training.stacked import Member, fit_together
 
@@ -145,17 +147,44 @@ def test_a_gpu_gets_each_shape_of_network_as_one_job(sensors):
     assert [len(job.keys) for job in Placement(device="cuda", stack=96).jobs(tasks, 2)] == [24] * 4
 
 
+MNIST = DenseModel(TrainingConfig(resolve("straddled"), batch_size=256), 784)
+
+
+@pytest.fixture
+def unknown_gpu():
+    trusted_gpu_memory.cache_clear()
+    yield
+    trusted_gpu_memory.cache_clear()
+
+
 def test_auto_wants_a_gpu_for_large_dense_jobs_only():
-    mnist = TrainingConfig(resolve("straddled"), batch_size=256)
-    assert gpu_is_faster(mnist, 70_000, 784, runs=80, cores=16, together=80)
-    assert not gpu_is_faster(replace(mnist, engine="native"), 70_000, 784, runs=80, cores=16, together=80)
-    assert not gpu_is_faster(replace(mnist, epochs=20), 5000, 12, runs=80, cores=16, together=80)
-    assert not gpu_is_faster(mnist, 70_000, 784, runs=80, cores=16, together=1)
-    assert device_for(mnist, (70_000, 784), 80, 16, 80) == ("cuda" if torch.cuda.is_available() else "cpu")
+    assert gpu_is_faster(MNIST, 70_000, runs=80, cores=16, together=80)
+    assert not gpu_is_faster(DenseModel(replace(MNIST.config, engine="native"), 784), 70_000, 80, 16, 80)
+    assert not gpu_is_faster(DenseModel(replace(MNIST.config, epochs=20), 12), 5000, 80, 16, 80)
+    assert not gpu_is_faster(MNIST, 70_000, runs=80, cores=16, together=1)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_auto_takes_a_gpu_that_agrees_with_the_cpu(unknown_gpu):
+    assert device_for(MNIST, 70_000, 80, 16, 80) == "cuda"
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
-def test_auto_passes_over_a_driver_whose_card_runs_nothing(tmp_path, monkeypatch):
+def test_auto_passes_over_a_driver_whose_card_runs_nothing(tmp_path, monkeypatch, unknown_gpu):
     (tmp_path / "nvidia-smi").touch(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    assert device_for(TrainingConfig(resolve("straddled"), batch_size=256), (70_000, 784), 80, 16, 80) == "cpu"
+    assert device_for(MNIST, 70_000, 80, 16, 80) == "cpu"
+
+
+@pytest.mark.parametrize(("free", "device"), [(80e9, "cuda"), (1e6, "cpu"), (0, "cpu")])
+def test_auto_goes_by_what_the_trial_reports(monkeypatch, free, device):
+    monkeypatch.setattr("straddled.training.devices.trusted_gpu_memory", lambda: free)
+    assert device_for(MNIST, 70_000, 80, 16, 80) == device
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_trial_notices_a_device_that_computes_wrongly(monkeypatch, device):
+    assert agrees_with_cpu(device)
+    exact = torch.baddbmm
+    monkeypatch.setattr(torch, "baddbmm", lambda *factors: 1.05 * exact(*factors))
+    assert not agrees_with_cpu(device)

@@ -126,9 +126,9 @@ def test_regularizers_reach_other_architectures(data):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"engine": "native", "dropout": 0.1}, "cannot serve --dropout. Use --engine torch"),
+        ({"engine": "native", "dropout": 0.1}, "cannot serve dropout=. Use engine='torch'"),
         ({"layers": (8, 2, 4), "tied": True}, "mirror"),
-        ({"architecture": "conv", "code_l1": 0.1}, "--architecture dense"),
+        ({"architecture": "conv", "code_l1": 0.1}, "architecture='dense'"),
         ({"code_noise": 4.0, "code_activation": "relu"}, "sigmoid"),
         ({"masking": 1.0}, "at most 0.95"),
     ],

@@ -66,6 +66,10 @@ class Initializer(keras.initializers.Initializer):
         return {"name": describe(self.start), "seed": self.seed, "transposed": self.transposed, "groups": self.groups}
 
 
+def on_cpu(model: keras.Layer) -> keras.Layer:
+    return model  # its back end places it
+
+
 def slots(model: keras.Layer) -> list[Slot]:
     found = []
     for name, layer in _named_layers(model):

@@ -37,6 +37,8 @@ class Slot:
 
 
 class Adapter(Protocol):
+    def on_cpu(self, model: Any) -> Any: ...
+
     def slots(self, model: Any) -> list[Slot]:
         """The layers that can be set, in order. Refuses, by name, one that cannot be set yet."""
 

@@ -10,6 +10,7 @@ from torch import nn
 
 from ..core.errors import StraddledError
 from ..features.scaler import Scaler
+from ..nn.activations import Activation
 from ..nn.network import Network
 from ..nn.shapes import KernelShape
 from .slots import Slot, Weight, swap_channels
@@ -27,6 +28,14 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "sigmoid": nn.Sigmoid,
     "linear": nn.Identity,
 }
+
+
+def activation_module(activation: Activation) -> nn.Module:
+    return nn.LeakyReLU(activation.leak) if activation.name == "leaky_relu" else ACTIVATIONS[activation.name]()
+
+
+def on_cpu(model: nn.Module) -> nn.Module:
+    return model.cpu()
 
 
 def slots(model: nn.Module) -> list[Slot]:
@@ -50,7 +59,7 @@ def trace(model: nn.Module, layers: list[Any], rows: np.ndarray) -> tuple[list[t
     modes = {module: module.training for module in model.modules()}
     try:
         with torch.no_grad():
-            output = model.eval()(torch.tensor(rows).to(layers[0].weight))
+            output = model.eval()(torch.tensor(rows, dtype=layers[0].weight.dtype).to(layers[0].weight.device))
     finally:
         for hook in hooks:
             hook.remove()
@@ -79,7 +88,7 @@ def to_torch(network: Network) -> nn.Sequential:
     for layer in network.layers:
         linear = nn.utils.skip_init(nn.Linear, *layer.kernel.shape)
         linear.load_state_dict({"weight": torch.tensor(layer.kernel.T), "bias": torch.tensor(layer.bias)})
-        module.extend([linear, ACTIVATIONS[layer.activation.name]()])
+        module.extend([linear, activation_module(layer.activation)])
     return module
 
 
@@ -106,7 +115,7 @@ def in_own_units(parts: list[nn.Module], scaler: Scaler, unscale: bool = True) -
 
 
 def _array(tensor: torch.Tensor) -> np.ndarray:
-    return tensor.detach().to("cpu", torch.float64, copy=True).numpy()
+    return tensor.detach().cpu().to(torch.float64, copy=True).numpy()  # in two steps, as Apple's GPUs have no float64
 
 
 def _slot(name: str, layer: nn.Module) -> Slot:
@@ -148,7 +157,7 @@ def _weight(
 
     def write(values: np.ndarray) -> None:
         with torch.no_grad():
-            variable.copy_(torch.tensor(store(values)))
+            variable.copy_(torch.tensor(store(values), dtype=variable.dtype))
 
     return Weight(prefix + name, variable, variable.requires_grad, lambda: load(_array(variable)), write)
 

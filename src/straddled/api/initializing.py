@@ -13,7 +13,6 @@ from ..detection.model import Model
 from ..initializers.contracts import Initializer, draw_kernels
 from ..initializers.registry import resolve
 from ..nn.shapes import KernelShape
-from ..training.starting import start_model
 
 FRAMEWORKS = ("torch", "keras")
 
@@ -35,7 +34,9 @@ def initialize(
     One seed gives the same weights in both frameworks. A data-driven start takes the training rows
     as `data`, scaled and shaped as the model will see them. On any error the model is left as it was.
     """
-    return start_model(model, resolve(name, **options), None if data is None else _examples(data), seed)
+    from ..training.initializing import initialize_model
+
+    return initialize_model(model, resolve(name, **options), None if data is None else _examples(data), seed)
 
 
 def export(model: Model, framework: Literal["torch", "keras"]) -> Any:

@@ -13,7 +13,7 @@ JOBS = Option("jobs", int, None, at_least=1, none="all")
 
 def load_data(data: Any, validation: Any, read_options: dict[str, Any], console: Console) -> Dataset:
     """Load the data, and say how it was read."""
-    dataset = data if isinstance(data, Dataset) else load(data, validation, ReadOptions(**read_options))
+    dataset = load(data, validation, ReadOptions(**read_options))
     console.echo(*dataset.notes)
     if dataset.validation:
         console.echo(*dataset.validation.notes)

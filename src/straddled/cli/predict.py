@@ -1,16 +1,15 @@
 """`straddled predict`."""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..core.errors import StraddledError
+from ..core.options import parse_options
 from ..io.options import ReadOptions
-from .options import Command, field_options, switch
-from .output import given
+from ..reports.console import Console
+from .options import Command, field_options, given, switch
 
 
 @click.command(cls=Command)
@@ -20,16 +19,20 @@ from .output import given
 @click.option("--quantile", type=float, help="The share of held-out rows left unflagged. Default: as trained.")
 @switch("--reconstruct", "Add the reconstruction.")
 @field_options(ReadOptions, without=("label", "ignore", "keep"))
-def predict(model: str, file: Path, out: Path | None, quantile: float | None, reconstruct: bool, **texts: Any) -> None:
+def predict(
+    model: str, file: Path, out: Path | None, quantile: float | None, reconstruct: bool | None, **options: Any
+) -> None:
     """Score each row of FILE. MODEL is a folder or models:/NAME@champion."""
     from ..detection.prediction import predict_file
     from ..io.writing import write_file, write_stream
     from ..tracking.loading import load
 
+    file = file.expanduser()
     if out and out.exists() and file.exists() and out.samefile(file):
-        raise StraddledError(f"--out would overwrite the input, {file}. Choose another name.")
-    read_options, note = ReadOptions(**given(ReadOptions, texts)), partial(click.echo, err=True)
-    blocks = predict_file(load(model), file.expanduser(), read_options, quantile, reconstruct, note)
+        raise click.ClickException(f"--out would overwrite the input, {file}. Choose another name.")
+    [read_options] = parse_options(given(options), ReadOptions)
+    note = Console(verbose=True).warn
+    blocks = predict_file(load(model), file, ReadOptions(**read_options), quantile, bool(reconstruct), note)
     if out:
         write_file(blocks, out)
     else:

@@ -1,5 +1,6 @@
 """A comparison: each initialiser, at each learning rate, on the same splits and batches."""
 
+from collections import defaultdict
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,18 +11,22 @@ from ..analysis.convergence import Convergence
 from ..core.errors import StraddledError
 from ..core.memory import require_memory
 from ..core.options import Option, as_texts, options_of
+from ..core.spelling import spelled
 from ..data.dataset import Dataset
 from ..data.sharing import is_large
+from ..initializers.contracts import Initializer
 from ..initializers.registry import describe, resolve_all
 from ..parallel.executor import Done, Executor, Progress
 from ..parallel.placement import Placement
 from ..training.config import ARCHITECTURES, TrainingConfig
-from ..training.loop import RunResult
-from ..training.presets import config_for, rule_for
-from ..training.tasks import Baselines, TrainingTask
+from ..training.history import RunResult
+from ..training.presets import config_for, preset_for, rule_for
+from ..training.tasks import TrainingTask
+from .baselines import BaselinesTask, Measures
 from .summary import InitializerRuns, Summary, summarize
 
 DEFAULT_RUNS = 10
+RUNS = Option("runs", int, DEFAULT_RUNS, at_least=1, at_most=10_000)
 TARGET_LOSS = Option("target_loss", float, None, above=0, none="auto")
 
 
@@ -34,42 +39,36 @@ class Comparison:
     rule: Convergence
     target_loss: float | None = None
     results: dict[TrainingTask, RunResult] = field(default_factory=dict)
-    baselines: dict[int, dict[str, dict[str, float]]] = field(default_factory=dict)  # by run
+    baselines: dict[int, Measures] = field(default_factory=dict)  # by run
 
     @classmethod
     def plan(
         cls,
         data: Dataset,
-        initializers: str | Sequence[Any] | None = None,
+        initializers: str | Sequence[str | Initializer] | None = None,
         runs: int = DEFAULT_RUNS,
         preset: str | None = None,
         learning_rate: float | str | Sequence[float] = (),
         target_loss: float | None = None,
         **settings: Any,
     ) -> "Comparison":
-        """`settings` are the fields of Recipe and of Convergence."""
-        Option("runs", int, DEFAULT_RUNS, at_least=1, at_most=10_000).check(runs)
+        """Refuses now what would fail later. `settings` are the fields of TrainingConfig and of Convergence."""
+        RUNS.check(runs)
         TARGET_LOSS.check(target_loss)
-        if settings.get("patience"):
-            raise StraddledError("compare trains for a fixed number of epochs, so that curves line up. Drop patience.")
-        rule = {name: settings.pop(name) for name in options_of(Convergence) if name in settings}
-        default = "paper,pca" if settings.get("architecture", "dense") == "dense" else "paper"
-        starts = resolve_all(default if initializers is None else initializers)
-        config = config_for(data, starts[0], preset, **settings | {"patience": None})
+        if settings.pop("patience", None):
+            raise StraddledError(
+                f"compare trains for a fixed number of epochs, so that curves line up. Drop {spelled('patience')}."
+            )
+        rule_settings = {name: settings.pop(name) for name in options_of(Convergence) if name in settings}
+        if initializers is None:
+            initializers = preset_for(data, preset, settings).contestants
+        contestants = resolve_all(initializers)
+        config = config_for(data, contestants[0], preset, patience=None, **settings)
         rates = _learning_rates(learning_rate) or [config.learning_rate]
-        tasks = {
-            describe(start): [
-                TrainingTask(replace(config, initializer=start, learning_rate=rate), run, tuning=len(rates) > 1)
-                for rate in rates
-                for run in range(runs)
-            ]
-            for start in starts
-        }
-        tasks[describe(starts[0])][0].check(data, starts)
-        if config.architecture == "dense":
-            held = 8 * config.dense(data.shape[1]).weights * len(starts) * len(rates) * runs
-            require_memory(held, "Keeping every run's weights", "Use fewer --runs, or narrower --layers.")
-        return cls(data, tasks, rule_for(data, config, preset, **rule), target_loss)
+        tasks = {describe(each): _tasks(replace(config, initializer=each), rates, runs) for each in contestants}
+        comparison = cls(data, tasks, rule_for(data, config, preset, **rule_settings), target_loss)
+        comparison._check(contestants)
+        return comparison
 
     @property
     def trainings(self) -> list[TrainingTask]:
@@ -85,28 +84,31 @@ class Comparison:
     @property
     def settings(self) -> dict[str, str]:
         trainings = self.trainings
+        shared = {name: text for name, text in trainings[0].config.texts.items() if name != "initializer"}
+        rates = dict.fromkeys(str(task.config.learning_rate) for task in trainings)
         return {
             "initializers": ",".join(self.tasks),
             "runs": str(trainings[-1].run + 1),
-            **{key: text for key, text in trainings[0].config.texts.items() if key != "initializer"},
-            "learning_rate": ",".join(dict.fromkeys(str(task.config.learning_rate) for task in trainings)),
+            **shared,
+            "learning_rate": ",".join(rates),
             **as_texts(self.rule),
         }
 
     def run(self, jobs: int | None = None, scheduler: str | None = None) -> Generator[Progress | Done, None, None]:
         """Train whatever has no result yet, yielding each training's progress and result."""
         trainings = self.trainings
-        left = [task for task in trainings if task not in self.results]
-        tasks: list[Any] = [*map(Baselines, {task.run: task for task in trainings}.values()), *left]
+        one_of_each_run = {task.run: task for task in trainings}
+        tasks: list[Any] = [BaselinesTask(task) for task in one_of_each_run.values()]
+        tasks += [task for task in trainings if task not in self.results]
         if is_large(self.data):  # split by split, so that the workers share each one
-            tasks.sort(key=lambda task: task.beside.run if isinstance(task, Baselines) else task.run)
+            tasks.sort(key=lambda task: task.run)
         placement = Placement.of(self.data, trainings[0], len(trainings), jobs, scheduler)
         with Executor(self.data, placement) as executor:
             for task in tasks:
                 executor.submit(task)
             for event in executor.events():
-                if isinstance(event, Done) and isinstance(event.task, Baselines):
-                    self.baselines[event.task.beside.run] = event.value
+                if isinstance(event, Done) and isinstance(event.task, BaselinesTask):
+                    self.baselines[event.task.run] = event.value
                     continue
                 if isinstance(event, Done):
                     self.results[event.task] = event.value
@@ -116,18 +118,31 @@ class Comparison:
         """An initialiser's runs at its best learning rate, once they have all ended."""
         if any(task not in self.results for task in self.tasks[name]):
             return None
-        by_rate: dict[float, list[RunResult]] = {}
+        by_rate = defaultdict(list)
         for task in self.tasks[name]:
-            by_rate.setdefault(task.config.learning_rate, []).append(self.results[task])
+            by_rate[task.config.learning_rate].append(self.results[task])
         entries = [InitializerRuns(name, results) for results in by_rate.values()]
         return min(entries, key=lambda entry: (entry.diverged, entry.mean_at_end("tuning_loss")))
 
     def summary(self) -> Summary:
-        entries = [entry for name in self.tasks if (entry := self.entry(name))]
-        baselines = [losses for _, losses in sorted(self.baselines.items())]
+        entries = [entry for entry in map(self.entry, self.tasks) if entry]
+        baselines = [self.baselines[run] for run in sorted(self.baselines)]
         return summarize(entries, baselines, self.rule, self.target_loss)
+
+    def _check(self, contestants: Sequence[Initializer]) -> None:
+        first = self.trainings[0]
+        first.check(self.data, contestants)
+        held = 8 * first.model(self.data).weight_count * len(self.trainings)  # in float32, before and after
+        remedy = f"Use fewer {spelled('runs')}, or narrower {spelled('layers')}."
+        require_memory(held, "Keeping every run's weights", remedy)
 
 
 def _learning_rates(given: float | str | Sequence[float]) -> list[float]:
     rates = given.split(",") if isinstance(given, str) else np.atleast_1d(given).tolist()
     return list(dict.fromkeys(map(options_of(TrainingConfig)["learning_rate"].parse, rates)))
+
+
+def _tasks(config: TrainingConfig, rates: list[float], runs: int) -> list[TrainingTask]:
+    """With several rates, tuning rows are set aside to choose among them."""
+    configs = [replace(config, learning_rate=rate) for rate in rates]
+    return [TrainingTask(each, run, tuning=len(rates) > 1) for each in configs for run in range(runs)]

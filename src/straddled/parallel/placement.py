@@ -1,5 +1,7 @@
 """Where tasks run, and which of them train together as one model."""
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +11,7 @@ from ..core.memory import usable_memory
 from ..data.dataset import Dataset
 from ..training.devices import device_for, usable_cores
 from ..training.engines import engine_name
-from ..training.loop import Callback
+from ..training.history import Callback
 from ..training.tasks import TrainingTask, train_together
 from .jobs import Job
 
@@ -23,7 +25,7 @@ class Placement:
     workers: int = 1  # on this machine
     scheduler: str | None = None  # in their place
     device: Literal["cpu", "cuda"] = "cpu"
-    stack: int = 1  # the most trainings in one model
+    stack: int = 1  # the most runs in one model
 
     @classmethod
     def of(
@@ -35,33 +37,43 @@ class Placement:
         scheduler: str | None,
         together: int | None = None,
     ) -> "Placement":
-        """For `count` trainings like this one. Of a study's, which come a few at a time, a GPU takes `together`."""
-        config, workers = task.config, min(jobs or usable_cores(), max(count, 1))
-        device = config.known_device  # a cluster's machines are not ours to look at
-        if not scheduler:
-            device = device_for(config, data.shape, count, workers, together or count)
-            workers = 1 if device == "cuda" else min(workers, max(int(usable_memory() / task.memory(data)), 1))
+        """For `count` tasks like this one. Of a study's, which come a few at a time, a GPU takes `together`."""
+        config = task.config
+        model = task.model(data)
+        rows = data.shape[0]
+        workers = min(jobs or usable_cores(), max(count, 1))
+        device = config.known_device
+        if not scheduler:  # a cluster's machines are not ours to look at
+            device = device_for(model, rows, count, workers, together or count)
+            fitting = max(int(usable_memory() / task.memory(data)), 1)
+            workers = 1 if device == "cuda" else min(workers, fitting)
         stack = 1
-        if config.architecture == "dense" and device == "cuda":
+        if model.can_stack and device == "cuda":
             stack = together or count
-        elif config.architecture == "dense" and engine_name(config) == "torch" and not together:
-            stack = min(count // FEWEST_STACKS, STACKED_ROWS // config.batch(data.shape[0]), MOST_STACKED)
+        elif model.can_stack and engine_name(config) == "torch" and not together:
+            stack = min(count // FEWEST_STACKS, STACKED_ROWS // config.batch(rows), MOST_STACKED)
         return cls(workers, scheduler, device, max(stack, 1))
 
     def jobs(self, tasks: Mapping[int, Any], workers: int) -> list[Job]:
-        groups: dict[Any, dict[int, Any]] = {}
-        for key, task in tasks.items():
-            if isinstance(task, TrainingTask):
-                task = replace(task, config=replace(task.config, device=self.device))
-            stackable = isinstance(task, TrainingTask) and self.stack > 1
-            groups.setdefault(task.kin if stackable else key, {})[key] = task
-        found = []
+        """The tasks, which come by their keys, cut into what one worker takes at once."""
+        placed = {key: self._on_device(task) for key, task in tasks.items()}
+        groups = defaultdict(list)
+        for key, task in placed.items():
+            is_stacked = isinstance(task, TrainingTask) and self.stack > 1
+            groups[task.stack_key if is_stacked else key].append(key)
+        jobs = []
         for group in groups.values():
-            size = min(self.stack, -(-len(group) // workers)) if self.device == "cuda" else self.stack
-            for keys in (list(group)[at : at + size] for at in range(0, len(group), size)):
-                members = [group[key] for key in keys]
-                found.append(Job(keys, partial(train_together if len(keys) > 1 else _alone, members)))
-        return found
+            size = min(self.stack, math.ceil(len(group) / workers)) if self.device == "cuda" else self.stack
+            for first in range(0, len(group), size):
+                keys = group[first : first + size]
+                work = train_together if len(keys) > 1 else _alone
+                jobs.append(Job(keys, partial(work, [placed[key] for key in keys])))
+        return jobs
+
+    def _on_device(self, task: Any) -> Any:
+        if not isinstance(task, TrainingTask):
+            return task
+        return replace(task, config=replace(task.config, device=self.device))
 
 
 def _alone(tasks: list[Any], data: Dataset, callbacks: list[Callback]) -> dict[int, Any]:

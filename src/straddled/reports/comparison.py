@@ -1,6 +1,7 @@
 """The files that a comparison leaves."""
 
 import base64
+import math
 import re
 from collections.abc import Generator
 from importlib.resources import files
@@ -62,57 +63,24 @@ def write_comparison(comparison: Comparison, events: Generator[Any, None, None],
     return summary
 
 
-def _matrices_path(entry: InitializerRuns, folder: Path) -> Path:
-    return folder / f"matrices_{file_name(entry.name)}.png"
-
-
-def _some_images(split: Split) -> np.ndarray:
-    return imputed(split.validation[:: -(-len(split.validation) // SHOWN_IMAGES)], split.fill)
-
-
 def write_samples(result: RunResult, name: str, split: Split, data: Dataset, folder: Path) -> None:
-    start = result.config.initializer
-    if not (data.image_shape and isinstance(start, Generative) and isinstance(result.initial, Network)):
+    """For images, what a generative initialiser dreams up before any training."""
+    initializer = result.config.initializer
+    if not (data.image_shape and isinstance(initializer, Generative) and isinstance(result.initial, Network)):
         return
     images = _some_images(split)
-    if dreams := start.dreams(result.initial, images, np.random.default_rng(0)):
+    dreams = initializer.dreams(result.initial, images, np.random.default_rng(0))
+    if dreams:
         figures.reconstructions({"from": images, **dreams}, data.image_shape, folder / f"samples_{file_name(name)}.png")
-
-
-def _write_outputs(summary: Summary, data: Dataset, folder: Path) -> None:
-    """What the first run of each initialiser makes of its validation rows."""
-    task = TrainingTask.of(summary.entries[0].results[0])
-    split = task.split(data)
-    if task.classifies:
-        return
-    shown = sample(np.arange(len(split.validation)), SHOWN_CODES, np.random.default_rng(0))
-    rows = imputed(split.validation[shown], split.fill)
-    firsts = {entry.name: entry.results[0] for entry in summary.entries if not entry.diverged}
-    if data.image_shape:
-        images = _some_images(split)
-        for name, result in firsts.items():
-            write_samples(result, name, split, data, folder)
-        outputs = {name: result.network(images) for name, result in firsts.items()}
-        figures.reconstructions({"original": images, **outputs}, data.image_shape, folder / "images.png")
-    if "separability" in summary.table and summary.best and split.labels is not None:
-        networks = {
-            f"{name[:36]}\n{stage} training": network
-            for name in dict.fromkeys([summary.best.name, summary.reference])
-            if name in firsts
-            for stage, network in (("before", firsts[name].initial), ("after", firsts[name].network))
-        }
-        codes = {title: network.encode(rows) for title, network in networks.items()}
-        codes["PCA"] = pca_network(split, 2).encode(rows)
-        latent_space(codes, split.labels[shown], str(data.label_name), folder / "latent.png")
 
 
 def write_report(summary: Summary, data: Dataset, settings: dict[str, str], folder: Path) -> None:
     """The figures, and report.html, which holds every figure in the folder."""
     figures.loss_curves(summary, folder / "curves.png", data.name)
     figures.loss_curves(summary, folder / "curves_by_seconds.png", data.name, against="seconds")
-    if data.image_shape or "separability" in summary.table:
-        _write_outputs(summary, data, folder)
-    page = jinja2.Template(files(__package__).joinpath("report.html.jinja").read_text(), autoescape=True).render(
+    _write_outputs(summary, data, folder)
+    template = jinja2.Template(files(__package__).joinpath("report.html.jinja").read_text(), autoescape=True)
+    page = template.render(
         title=f"Initializers on {data.name}",
         findings=findings(summary),
         table=readable(summary),
@@ -122,3 +90,44 @@ def write_report(summary: Summary, data: Dataset, settings: dict[str, str], fold
         settings=settings,
     )
     (folder / "report.html").write_text(page, encoding="utf-8")
+
+
+def _matrices_path(entry: InitializerRuns, folder: Path) -> Path:
+    return folder / f"matrices_{file_name(entry.name)}.png"
+
+
+def _some_images(split: Split) -> np.ndarray:
+    step = math.ceil(len(split.validation) / SHOWN_IMAGES)
+    return imputed(split.validation[::step], split.fill)
+
+
+def _write_outputs(summary: Summary, data: Dataset, folder: Path) -> None:
+    """What the first run of each initialiser makes of its validation rows."""
+    task = TrainingTask.of(summary.entries[0].results[0])
+    has_classes = "separability" in summary.table
+    if task.config.classifies or not (data.image_shape or has_classes):
+        return
+    split = task.split(data)
+    first_runs = {entry.name: entry.results[0] for entry in summary.entries if not entry.diverged}
+    if data.image_shape:
+        for name, result in first_runs.items():
+            write_samples(result, name, split, data, folder)
+        images = _some_images(split)
+        outputs = {name: result.network(images) for name, result in first_runs.items()}
+        figures.reconstructions({"original": images, **outputs}, data.image_shape, folder / "images.png")
+    if has_classes and summary.best:
+        shown = {name: first_runs[name] for name in (summary.best.name, summary.reference) if name in first_runs}
+        _write_latent_space(shown, split, str(data.label_name), folder)
+
+
+def _write_latent_space(runs: dict[str, RunResult], split: Split, label_name: str, folder: Path) -> None:
+    if split.labels is None:
+        return
+    shown = sample(np.arange(len(split.validation)), SHOWN_CODES, np.random.default_rng(0))
+    rows = imputed(split.validation[shown], split.fill)
+    codes = {}
+    for name, result in runs.items():
+        codes[f"{name[:36]}\nbefore training"] = result.initial.encode(rows)
+        codes[f"{name[:36]}\nafter training"] = result.network.encode(rows)
+    codes["PCA"] = pca_network(split, 2).encode(rows)
+    latent_space(codes, split.labels[shown], label_name, folder / "latent.png")

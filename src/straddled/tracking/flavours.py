@@ -1,38 +1,70 @@
 """Models that only a framework can run, in that framework's own MLflow flavour."""
 
+import io
+import logging
+import sys
+from contextlib import ExitStack, redirect_stderr
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
+import cloudpickle
 import numpy as np
 from mlflow.models import infer_signature
 
-from ..adapters.slots import adapter_for
-from ..data.dataset import Dataset
-from ..data.splits import Split
-from ..detection.storage import FORMAT
+from ..adapters.slots import adapter_for, framework_of
+from ..detection.shipping import PackagedModel
 from ..io.files import drafted
-from ..training.blueprint import Checkpoint
 
-FLAVOURS = {"torch": ("mlflow.pytorch", ["torch"]), "keras": ("mlflow.keras", ["keras", "tensorflow"])}
+FORMAT = 1
 
 
-def save_flavour(checkpoint: Checkpoint, split: Split, data: Dataset, folder: Path) -> None:
-    """With the scaling built in, so that it takes rows in their own units."""
-    adapter, blueprint = adapter_for(model := checkpoint.model()), checkpoint.blueprint
-    # Two rows, because one would fix the batch size. They are no rows of the user's.
-    if data.packing:
-        example = np.zeros_like(blueprint.inputs(split.train[:1])).repeat(2, axis=0)
-    else:
-        example = np.array([split.scaler.unscale(split.fill)] * 2, np.float32)
-        model = adapter.in_own_units([model], split.scaler, unscale=not blueprint.packing)
-    flavour, packages = FLAVOURS[checkpoint.framework]
+def save_flavour(packaged: PackagedModel, folder: Path) -> None:
+    model = packaged.model
+    example = packaged.example
+    options = {
+        "signature": infer_signature(example, adapter_for(model).infer(model, example)),
+        "input_example": example,
+        "metadata": {"straddled_format": FORMAT} | ({"classes": packaged.classes} if packaged.classes else {}),
+    }
     with drafted(folder) as draft:
-        import_module(flavour).save_model(
-            model,
-            str(draft),
-            signature=infer_signature(example, adapter.infer(model, example)),
-            input_example=example,
-            pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in ("mlflow", *packages)],
-            metadata={"straddled_format": FORMAT} | ({"classes": data.classes.tolist()} if blueprint.packing else {}),
-        )
+        if framework_of(model) == "keras":
+            back_end = import_module("keras").backend.backend()
+            _save("keras", model, draft, ["keras", back_end], options)
+        elif _can_be_traced(model, example):
+            _save("pytorch", model, draft, ["torch"], options | {"serialization_format": "pt2"})
+        else:
+            _save_with_its_classes(model, draft, options)
+
+
+def _save(flavour: str, model: Any, folder: Path, packages: list[str], options: dict[str, Any]) -> None:
+    # Without a local part such as +cpu, which no index has.
+    requirements = [f"{name}=={version(name).partition('+')[0]}" for name in ("mlflow", *packages)]
+    import_module(f"mlflow.{flavour}").save_model(model, str(folder), pip_requirements=requirements, **options)
+
+
+def _can_be_traced(model: Any, example: np.ndarray) -> bool:
+    """PyTorch's own format is a traced graph, which cannot hold a branch on the data."""
+    import torch
+
+    with ExitStack() as quiet:
+        quiet.callback(logging.disable, logging.root.manager.disable)
+        logging.disable(logging.CRITICAL)
+        quiet.enter_context(redirect_stderr(io.StringIO()))
+        try:
+            torch.export.export(model, (torch.tensor(example),), dynamic_shapes=({0: torch.export.Dim.AUTO},))
+        except Exception:  # of many kinds, from within the user's code
+            return False
+    return True
+
+
+def _save_with_its_classes(model: Any, folder: Path, options: dict[str, Any]) -> None:
+    """As a pickle that holds the classes themselves, so that it loads without their modules."""
+    names = {type(layer).__module__ for layer in model.modules()}
+    foreign = {name for name in names if name.partition(".")[0] != "torch" and name in sys.modules}
+    with ExitStack() as by_value:
+        for name in foreign - cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            by_value.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        _save("pytorch", model, folder, ["torch", "cloudpickle"], options | {"serialization_format": "pickle"})

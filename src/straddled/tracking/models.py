@@ -1,46 +1,53 @@
 """Trained networks as MLflow models."""
 
+import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..data.splits import Split
 from ..detection.labels import commonest
-from ..detection.model import DEFAULT_QUANTILE
-from ..detection.packaging import package, seen_rows
+from ..detection.packaging import seen_rows
+from ..detection.shipping import ship
 from ..initializers.registry import describe
 from ..io.files import scratch_folder
 from ..reports.comparison import file_name
-from ..training.blueprint import Checkpoint
-from ..training.loop import RunResult
+from ..training.history import RunResult
 from ..training.tasks import TrainingTask
-from .flavours import save_flavour
 from .runs import Tracker
 
 USUAL_TAG = "straddled.usual_label"
 SEEN_ROWS = "seen_rows.npy"
 
 
-def save_result(
-    result: RunResult, split: Split, data: Dataset, folder: Path, quantile: float = DEFAULT_QUANTILE
-) -> None:
-    if isinstance(result.network, Checkpoint):
-        save_flavour(result.network, split, data, folder)
-    else:
-        package(result, split, data, quantile).save(folder)
-
-
-def log_result(runs: Tracker, run_id: str, result: RunResult, data: Dataset) -> str:
+def log_result(tracker: Tracker, run_id: str, result: RunResult, data: Dataset) -> str:
+    """Log a run's model, and return its id."""
+    model = ship(result, TrainingTask.of(result).split(data), data)
     with scratch_folder() as scratch:
-        save_result(result, TrainingTask.of(result).split(data), data, folder := Path(scratch, "model"))
-        return log_saved(runs, run_id, result, data, folder)
+        model.save(scratch / "model")
+        return log_saved(tracker, run_id, result, data, scratch / "model")
 
 
-def log_saved(runs: Tracker, run_id: str, result: RunResult, data: Dataset, folder: Path) -> str:
+def log_saved(tracker: Tracker, run_id: str, result: RunResult, data: Dataset, folder: Path) -> str:
     """Log a saved model with what `register` needs to judge it, and return its id."""
     with scratch_folder() as scratch:
-        np.save(Path(scratch, SEEN_ROWS), seen_rows(result, data))
-        runs.files(run_id, scratch)
-    runs.tag(run_id, {USUAL_TAG: commonest(data.labels)})
-    return runs.model(run_id, file_name(describe(result.config.initializer)), folder)
+        np.save(scratch / SEEN_ROWS, seen_rows(result, data))
+        tracker.files(run_id, scratch)
+    usual = commonest(data.labels)
+    if usual:
+        tracker.tag(run_id, {USUAL_TAG: _hashed(usual)})
+    return tracker.model(run_id, file_name(describe(result.config.initializer)), folder)
+
+
+def usual_label(tags: Mapping[str, str], labels: np.ndarray | None) -> str:
+    """Which of these labels was the commonest in a run's training rows; empty if none was.
+
+    The store has only its hash, or in runs of release 0.2.0 the label itself.
+    """
+    names = [] if labels is None else map(str, dict.fromkeys(labels.tolist()))
+    return next((name for name in names if tags.get(USUAL_TAG) in (_hashed(name), name)), "")
+
+
+def _hashed(label: str) -> str:
+    return hashlib.sha256(label.encode(errors="replace")).hexdigest()[:12]

@@ -2,24 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import TYPE_CHECKING, Literal, cast
 
 from ..core.errors import StraddledError
 from ..core.options import as_texts, option, options_of, validate
-from ..core.spelling import flag
+from ..core.spelling import spelled
 from ..features.scaler import ScaleName
 from ..initializers.contracts import Initializer
 from ..initializers.registry import describe
 from ..nn.activations import Activation, ActivationName
 from ..nn.losses import LossName
-from ..nn.network import Architecture
+from ..nn.network import Architecture, bottleneck
+from .optimizers import OPTIMIZERS
 from .variants import DENSE_ONLY, Variants
 
-# Keras's defaults, which are the paper's stack.
-MOMENTUM = 0.9
-ADAM_BETAS = (0.9, 0.999)
-ADAM_EPSILON = 1e-7
-ARCHITECTURES = ("dense", "conv", "classifier")
+OptimizerName = str if TYPE_CHECKING else Literal[*OPTIMIZERS]
+ARCHITECTURES = ("dense", "conv", "classifier")  # ours; any other is the user's own model
 MAX_WEIGHTS = 500_000_000
 
 
@@ -29,7 +27,7 @@ class TrainingConfig(Variants):
 
     initializer: Initializer
     layers: tuple[int, ...] = option(
-        (64, 33, 64), "Hidden widths; the narrowest is the code. 64x3 is 64,64,64.", at_least=1
+        (64, 33, 64), "Hidden widths, with the latent space in the middle. 64x3 is 64,64,64.", at_least=1
     )
     activation: ActivationName = option("relu", "The hidden layers' activation.")
     output: Literal["sigmoid", "linear"] = option("sigmoid", "The output layer's activation.")
@@ -37,12 +35,12 @@ class TrainingConfig(Variants):
     loss: Literal[LossName, "cross_entropy"] = option(
         "rmse", "The loss of a row; rows are then averaged. cross_entropy predicts the label.", or_callable=True
     )
-    optimizer: Literal["sgd", "momentum", "adam"] = option("sgd", "The optimiser.")
+    optimizer: OptimizerName = option("sgd", "The optimiser.")  # type: ignore[valid-type]
     learning_rate: float = option(0.1, "The step size.", above=0)
     batch_size: int | None = option(None, "Rows in each step.", at_least=1, none="full")
     epochs: int = option(1000, "Passes over the training rows.", at_least=0, at_most=1_000_000)
     patience: int | None = option(
-        None, "Stop after this many epochs with no gain on tuning rows, and keep the best weights.", at_least=1
+        None, "Early stopping: end after this many epochs with no gain, and keep the best weights.", at_least=1
     )
     seed: int = option(0, "Decides the split, the weights and the batches.", at_least=0)
     architecture: str = option("dense", "dense, conv, classifier, or package.module:factory.", or_callable=True)
@@ -51,28 +49,21 @@ class TrainingConfig(Variants):
 
     def __post_init__(self) -> None:
         validate(self)
-        supervised = self.loss == "cross_entropy" or callable(self.loss)
-        if self.architecture in ARCHITECTURES and supervised != (self.architecture == "classifier"):
-            losses = "cross_entropy" if self.architecture == "classifier" else "rmse, mse or bce"
-            raise StraddledError(f"The {self.architecture} architecture takes the loss {losses}.")
-        if self.scale == "standard" and self.bounded:
-            raise StraddledError(
-                "A sigmoid output lies between 0 and 1 and cannot reach standardised values. "
-                "Use --output linear or --scale minmax."
-            )
-        if self.loss == "bce" and self.output != "sigmoid" and self.architecture in ARCHITECTURES:
-            raise StraddledError("The bce loss needs outputs between 0 and 1. Use --output sigmoid --scale minmax.")
-        if self.architecture != "dense" and (needy := [name for name in self.variants if name in DENSE_ONLY]):
-            raise StraddledError(f"{flag(needy[0])} needs --architecture dense. Build it into your own model instead.")
-        if self.tied and self.layers != self.layers[::-1]:
-            raise StraddledError(f"--tied needs --layers that mirror, such as 64,33,64; got {self.texts['layers']}.")
-        if self.code_noise and self.code_activation not in (None, "sigmoid"):
-            raise StraddledError("--code-noise makes a sigmoid code binary. Leave out --code-activation.")
+        self._check_loss()
+        self._check_variants()
+
+    @property
+    def classifies(self) -> bool:
+        return self.loss == "cross_entropy"
+
+    @property
+    def reconstruction_loss(self) -> LossName:
+        return cast(LossName, self.loss)
 
     @property
     def bounded(self) -> bool:
         """Whether the data must lie between 0 and 1. A user's own model has its own output."""
-        return self.output == "sigmoid" and self.architecture in ("dense", "conv")
+        return self.output == "sigmoid" and self.architecture in ARCHITECTURES and not self.classifies
 
     @property
     def known_device(self) -> Literal["cpu", "cuda"]:
@@ -80,32 +71,66 @@ class TrainingConfig(Variants):
         return "cuda" if self.device == "cuda" else "cpu"
 
     @property
-    def reconstruction_loss(self) -> LossName:
-        return cast(LossName, self.loss)
-
-    def dense(self, columns: int) -> Architecture:
-        widths, names = (columns, *self.layers, columns), [*[self.activation] * len(self.layers), self.output]
-        code = self.code_activation or ("sigmoid" if self.code_noise else self.activation)
-        names[Architecture(widths, ()).encoder_depth - 1] = code
-        built = Architecture(widths, tuple(map(Activation, names)), self.tied)
-        if built.weights > MAX_WEIGHTS:
-            raise StraddledError(
-                f"A network may have {MAX_WEIGHTS:,} weights, and this has {built.weights:,}. Use narrower --layers."
-            )
-        return built
-
-    @property
     def texts(self) -> dict[str, str]:
         """Every setting, but for the variants that are off."""
         unused = options_of(Variants).keys() - self.variants
-        return {"initializer": describe(self.initializer)} | {
-            k: v for k, v in as_texts(self).items() if k not in unused
-        }
+        settings = {name: text for name, text in as_texts(self).items() if name not in unused}
+        return {"initializer": describe(self.initializer), **settings}
+
+    def dense(self, columns: int) -> Architecture:
+        """The dense autoencoder that these settings describe, for rows of that many columns."""
+        widths = (columns, *self.layers, columns)
+        names = [self.activation] * len(self.layers)
+        code = bottleneck(widths) - 1
+        names[code] = self.code_activation or ("sigmoid" if self.code_noise else self.activation)
+        architecture = Architecture(widths, tuple(map(Activation, [*names, self.output])), self.tied)
+        if architecture.weights > MAX_WEIGHTS:
+            raise StraddledError(
+                f"A network may have {MAX_WEIGHTS:,} weights, and this has {architecture.weights:,}. "
+                f"Use narrower {spelled('layers')}."
+            )
+        return architecture
 
     def batch(self, rows: int) -> int:
         return min(self.batch_size or rows, rows)
 
     def rate_in(self, epoch: int) -> float:
         """The learning rate of an epoch, counted from 1."""
-        share = (1 + math.cos(math.pi * (epoch - 1) / max(self.epochs, 1))) / 2 if self.schedule == "cosine" else 1
-        return self.learning_rate * share
+        if self.schedule == "constant":
+            return self.learning_rate
+        progress = (epoch - 1) / max(self.epochs, 1)
+        return self.learning_rate * (1 + math.cos(math.pi * progress)) / 2
+
+    def _check_loss(self) -> None:
+        if self.architecture not in ARCHITECTURES:
+            return
+        is_classifier = self.architecture == "classifier"
+        if is_classifier != (self.classifies or callable(self.loss)):
+            losses = "cross_entropy" if is_classifier else "rmse, mse or bce"
+            raise StraddledError(f"The {self.architecture} architecture takes the loss {losses}.")
+        if self.scale == "standard" and self.bounded:
+            raise StraddledError(
+                "A sigmoid output lies between 0 and 1 and cannot reach standardised values. "
+                f"Use {spelled('output', 'linear')} or {spelled('scale', 'minmax')}."
+            )
+        if self.loss == "bce" and self.output != "sigmoid":
+            raise StraddledError(
+                "The bce loss needs outputs between 0 and 1. "
+                f"Use {spelled('output', 'sigmoid')} and {spelled('scale', 'minmax')}."
+            )
+
+    def _check_variants(self) -> None:
+        for name in self.variants:
+            if name in DENSE_ONLY and self.architecture != "dense":
+                raise StraddledError(
+                    f"{spelled(name)} needs {spelled('architecture', 'dense')}. Build it into your own model instead."
+                )
+        if self.tied and self.layers != self.layers[::-1]:
+            raise StraddledError(
+                f"{spelled('tied', True)} needs {spelled('layers')} that mirror, such as 64,33,64; "
+                f"got {self.texts['layers']}."
+            )
+        if self.code_noise and self.code_activation not in (None, "sigmoid"):
+            raise StraddledError(
+                f"{spelled('code_noise')} makes a sigmoid code binary. Leave out {spelled('code_activation')}."
+            )

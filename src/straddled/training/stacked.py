@@ -1,7 +1,8 @@
 """Many dense runs trained at once, as one batched model."""
 
-import time
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,21 +10,25 @@ import numpy as np
 import torch
 
 from ..core.memory import usable_memory
+from ..core.seeds import stream
 from ..data.splits import Split
 from ..nn.losses import mean_loss
+from ..nn.network import Network
 from .config import TrainingConfig
-from .devices import RESIDENT_BYTES, run_bytes, running_on
+from .dense import DenseModel
+from .devices import RESIDENT_BYTES, running_on
 from .engines import batches
 from .engines.torch.stack import Resident, Stack
-from .loop import Callback, Course, RunResult
-from .starting import start_network
+from .history import Callback, Monitor, RunResult
+from .loop import Part, begin, run_epochs
 
 GPU_SHARE = 0.6  # of its free memory, which is all that a stack plans to take
 CPU_BYTES = 1e9
+PARTS: tuple[Part, ...] = ("train", "validation", "tuning")
 
 
 class Member(NamedTuple):
-    """Its recipe differs from the others' only in the start and the learning rate."""
+    """Its config differs from the others' only in the initialiser and the learning rate."""
 
     config: TrainingConfig
     run: int
@@ -33,52 +38,77 @@ class Member(NamedTuple):
 def fit_together(
     members: Sequence[Member], split_of: Callable[[int], Split], memory: float | None = None
 ) -> dict[int, RunResult]:
-    """Those that fit in `memory` bytes, or at least one, by their places. Each counts an equal share of the seconds."""
-    config, splits, taken = members[0].config, dict[int, Split](), list[int]()
-    with running_on(config.known_device):
-        torch.cuda.empty_cache()  # or what an earlier call left would not count as free
-        room = memory or (GPU_SHARE * torch.cuda.mem_get_info()[0] if config.device == "cuda" else CPU_BYTES)
-        room = min(room, usable_memory() / 2)  # the host holds its splits and weights too
-        for at in sorted(range(len(members)), key=lambda at: members[at].run):  # so that it needs few splits
-            known = splits.get(run := members[at].run)
-            split = known or split_of(run)
-            room -= run_bytes(config, *split.train.shape) + (0 if known else _split_bytes(split))
-            if taken and room < 0:
-                break
-            splits[run] = split
-            taken.append(at)
-        return dict(zip(taken, _fit_stack([members[at] for at in taken], splits), strict=True))
+    """The results of those that fit in `memory` bytes, or of at least one, by their places."""
+    device = members[0].config.known_device
+    with running_on(device):
+        taken, splits = _those_that_fit(members, split_of, memory or _free_memory(device))
+        monitors = []
+        for config, run, callback in (members[at] for at in taken):
+            model = DenseModel(config, splits[run].train.shape[1])
+            model.warm_up(splits[run])
+            monitors.append(begin(model, splits[run], run, callback))
+        run_epochs(_Stacked(monitors, splits), monitors)
+        return dict(zip(taken, map(_result, monitors), strict=True))
 
 
-def _split_bytes(split: Split) -> int:
-    return RESIDENT_BYTES * sum(part.size for part in (split.train, split.validation, split.tuning) if part is not None)
+def _free_memory(device: str) -> float:
+    if device == "cpu":
+        return CPU_BYTES
+    torch.cuda.empty_cache()  # or what an earlier call left would not count as free
+    return GPU_SHARE * torch.cuda.mem_get_info()[0]
 
 
-def _fit_stack(members: list[Member], splits: dict[int, Split]) -> list[RunResult]:
-    courses = []
-    for config, run, callback in members:
-        began = time.perf_counter()
-        initial = start_network(config, splits[run].train, splits[run].fill, run)
-        courses.append(Course(config, splits[run], run, callback, initial, time.perf_counter() - began))
-    stack = Stack([course.initial for course in courses], config := members[0].config)
-    owners, fills = [list(splits).index(run) for _, run, _ in members], [split.fill for split in splits.values()]
-    train, validation, tuning = (
-        None if parts[0] is None else Resident(parts, fills, owners, stack.device)
-        for parts in zip(*((split.train, split.validation, split.tuning) for split in splits.values()), strict=True)
-    )
-    assert train and validation
-    shuffles = [courses[owners.index(part)].shuffling for part in range(len(splits))]
-    losses, began, epoch = stack.losses(train), 0.0, 0
-    while True:
-        held = stack.losses(validation), stack.losses(tuning) if tuning else np.full(len(members), np.nan)
-        seconds = (time.perf_counter() - began) / len(members) if epoch else 0.0
-        for at, course in enumerate(courses):
-            if not course.ended:
-                course.record(losses[at], held[0][at], held[1][at], seconds, partial(stack.network, at))
-        if all(course.ended for course in courses):
+def _those_that_fit(
+    members: Sequence[Member], split_of: Callable[[int], Split], memory: float
+) -> tuple[list[int], dict[int, Split]]:
+    """Their places, and the splits of their runs."""
+    room = min(memory, usable_memory() / 2)  # the host holds the splits and the weights too
+    taken: list[int] = []
+    splits: dict[int, Split] = {}
+    for at in sorted(range(len(members)), key=lambda at: members[at].run):  # so that it needs few splits
+        config, run, _ = members[at]
+        split = splits.get(run) or split_of(run)
+        rows, columns = split.train.shape
+        room -= DenseModel(replace(config, engine="torch"), columns).run_bytes(rows)
+        if run not in splits:
+            room -= RESIDENT_BYTES * sum(np.size(getattr(split, part)) for part in PARTS)
+        if taken and room < 0:
             break
-        began, epoch = time.perf_counter(), epoch + 1
-        orders, sizes = zip(*(batches(config, train.count, rng) for rng in shuffles), strict=True)
-        losses = stack.epoch(train, np.array(orders), sizes[0], [course.config.rate_in(epoch) for course in courses])
-    loss = config.reconstruction_loss
-    return [course.result(partial(mean_loss, loss, course.network, fill=course.split.fill)) for course in courses]
+        splits[run] = split
+        taken.append(at)
+    return taken, splits
+
+
+def _result(monitor: Monitor) -> RunResult:
+    loss = monitor.config.reconstruction_loss
+    return monitor.result(partial(mean_loss, loss, monitor.kept_weights, fill=monitor.split.fill))
+
+
+class _Stacked:
+    """A group whose members are one model. Those of one run share its rows and its order of batches."""
+
+    def __init__(self, monitors: list[Monitor], splits: dict[int, Split]) -> None:
+        self.configs = [monitor.config for monitor in monitors]
+        self.stack = Stack([monitor.initial for monitor in monitors], self.configs[0])
+        self.shufflings = [stream(self.configs[0].seed, "batches", run) for run in splits]
+        owners = [list(splits).index(monitor.run) for monitor in monitors]
+        fills = [split.fill for split in splits.values()]
+        self.rows: dict[Part, Resident] = {}
+        for part in PARTS:
+            rows = [getattr(split, part) for split in splits.values()]
+            if rows[0] is not None:
+                self.rows[part] = Resident(rows, fills, owners, self.stack.device)
+
+    def train(self, epoch: int) -> list[float]:
+        rows = self.rows["train"]
+        orders, sizes = zip(*(batches(self.configs[0], rows.count, rng) for rng in self.shufflings), strict=True)
+        rates = [config.rate_in(epoch) for config in self.configs]
+        return list(self.stack.epoch(rows, np.array(orders), sizes[0], rates))
+
+    def losses(self, part: Part) -> list[float]:
+        if part not in self.rows:
+            return [math.nan] * len(self.configs)
+        return list(self.stack.losses(self.rows[part]))
+
+    def weights(self, member: int) -> Network:
+        return self.stack.network(member)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..core.options import option, options_of
-from ..core.spelling import flag
 from ..nn.activations import ActivationName
 
 ANY_ENGINE = ("code_activation", "schedule")  # the others are regularisers, which only the torch engine has
@@ -34,13 +33,7 @@ class Variants:
     @property
     def variants(self) -> list[str]:
         """The names of those that are on."""
-        return [name for name, found in options_of(Variants).items() if getattr(self, name) != found.default]
-
-    @property
-    def cure_for_divergence(self) -> str:
-        """After a sentence that names the learning rate."""
-        harsh = [flag(name) for name in self.regularizers if name != "tied"]
-        return f"Use a lower one, more epochs, or a milder {harsh[0]}." if harsh else "Use a lower one."
+        return [name for name, field in options_of(Variants).items() if getattr(self, name) != field.default]
 
     @property
     def regularizers(self) -> list[str]:

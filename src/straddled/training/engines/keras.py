@@ -1,5 +1,7 @@
 """The Keras engine: stock `fit`, on the paper's own stack."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import keras
@@ -7,51 +9,82 @@ import numpy as np
 from keras import ops
 
 from ...adapters.keras import to_keras
+from ...core.errors import StraddledError
+from ...core.spelling import spelled
 from ...nn.losses import RMSE_FLOOR, imputed
 from ...nn.network import Network
-from ..blueprint import Checkpoint
-from ..config import ADAM_BETAS, ADAM_EPSILON, MOMENTUM, TrainingConfig
+from ..config import TrainingConfig
+from ..framework import Checkpoint
+from ..optimizers import MOMENTUM
+
+MEASURED_ROWS = 4096
+# Keras's own, against which the parity test holds our rules.
+OPTIMIZERS = {
+    "sgd": keras.optimizers.SGD,
+    "momentum": partial(keras.optimizers.SGD, momentum=MOMENTUM),
+    "adam": keras.optimizers.Adam,
+}
 
 
-class KerasEngine:
-    def __init__(self, network: Network | Checkpoint, config: TrainingConfig, fill: np.ndarray) -> None:
-        self.template, self.config, self.fill = network, config, fill
-        self.model = to_keras(network) if isinstance(network, Network) else network.model()
-        self.packing = None if isinstance(network, Network) else network.blueprint.packing
-        rate = config.learning_rate
-        optimizer = (
-            keras.optimizers.Adam(rate, *ADAM_BETAS, epsilon=ADAM_EPSILON)
-            if config.optimizer == "adam"
-            else keras.optimizers.SGD(rate, momentum=MOMENTUM if config.optimizer == "momentum" else 0.0)
-        )
-        self.model.compile(optimizer, loss=config.loss if callable(config.loss) else self._row_losses)
+class DenseEngine:
+    def __init__(self, network: Network, config: TrainingConfig, fill: np.ndarray) -> None:
+        self.template = network
+        self.fill = fill
+        self.model = to_keras(network)
+        self.model.compile(_optimizer(config), loss=partial(row_losses, config.loss))
 
     def epoch(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:
         self.model.optimizer.learning_rate = rate
-        return float(self.model.fit(*self._pair(rows[order]), batch_size, shuffle=False, verbose=0).history["loss"][0])
+        inputs, targets = self._inputs_and_targets(rows[order])
+        return float(self.model.fit(inputs, targets, batch_size, shuffle=False, verbose=0).history["loss"][0])
 
     def loss(self, rows: np.ndarray) -> float:
-        return float(self.model.evaluate(*self._pair(rows), 4096, verbose=0))
+        inputs, targets = self._inputs_and_targets(rows)
+        return float(self.model.evaluate(inputs, targets, MEASURED_ROWS, verbose=0))
 
-    def network(self) -> Network | Checkpoint:
-        if isinstance(self.template, Checkpoint):
-            return Checkpoint.of(self.template.blueprint, self.model)
+    def weights(self) -> Any:
         return self.template.with_arrays(self.model.get_weights())
 
-    def _pair(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.packing.unpack(rows) if self.packing else (imputed(rows, self.fill), rows)
-
-    def _row_losses(self, targets: Any, outputs: Any) -> Any:
-        if self.config.loss == "cross_entropy":
-            return ops.sparse_categorical_crossentropy(ops.reshape(targets, [-1]), outputs, from_logits=True)
-        if isinstance(self.template, Checkpoint):  # reshaping would hide the logits that Keras keeps for bce
-            targets, outputs = (ops.reshape(part, [ops.shape(part)[0], -1]) for part in (targets, outputs))
-        present = ops.logical_not(ops.isnan(targets))
-        targets, weights = ops.where(present, targets, 0.0), ops.cast(present, "float32")
-        bce = self.config.loss == "bce"
-        cells = ops.binary_crossentropy(targets, outputs) if bce else ops.square(outputs - targets)
-        means = ops.sum(cells * weights, axis=1) / ops.sum(weights, axis=1)
-        return ops.sqrt(means + RMSE_FLOOR) if self.config.loss == "rmse" else means
+    def _inputs_and_targets(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return imputed(rows, self.fill), rows
 
 
-engine = KerasEngine
+class ModelEngine(DenseEngine):
+    """A Keras model of any architecture."""
+
+    def __init__(self, checkpoint: Checkpoint, config: TrainingConfig, fill: np.ndarray) -> None:
+        self.checkpoint = checkpoint
+        self.fill = fill
+        self.model = checkpoint.model()
+        loss: Callable = config.loss if callable(config.loss) else partial(_losses_of_any_shape, config.loss)
+        self.model.compile(_optimizer(config), loss=loss)
+
+    def weights(self) -> Checkpoint:
+        return Checkpoint.of(self.checkpoint.trainable, self.checkpoint.run, self.model)
+
+    def _inputs_and_targets(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        packing = self.checkpoint.trainable.packing
+        return packing.unpack(rows) if packing else super()._inputs_and_targets(rows)
+
+
+def _optimizer(config: TrainingConfig) -> keras.optimizers.Optimizer:
+    if config.optimizer not in OPTIMIZERS:
+        raise StraddledError(f"Keras has no {config.optimizer}. Use {spelled('optimizer', 'adam')}, or another engine.")
+    return OPTIMIZERS[config.optimizer](float(config.learning_rate))
+
+
+def row_losses(loss: str, targets: Any, outputs: Any) -> Any:
+    """Each row's reconstruction loss, without its blank targets."""
+    present = ops.logical_not(ops.isnan(targets))
+    targets = ops.where(present, targets, 0.0)
+    weights = ops.cast(present, "float32")
+    cells = ops.binary_crossentropy(targets, outputs) if loss == "bce" else ops.square(outputs - targets)
+    means = ops.sum(cells * weights, axis=1) / ops.sum(weights, axis=1)
+    return ops.sqrt(means + RMSE_FLOOR) if loss == "rmse" else means
+
+
+def _losses_of_any_shape(loss: str, targets: Any, outputs: Any) -> Any:
+    if loss == "cross_entropy":
+        return ops.sparse_categorical_crossentropy(ops.reshape(targets, [-1]), outputs, from_logits=True)
+    count = ops.shape(targets)[0]
+    return row_losses(loss, ops.reshape(targets, [count, -1]), ops.reshape(outputs, [count, -1]))

@@ -11,13 +11,13 @@ from .single import NativeEngine
 SHARD_ROWS, SHARD_FLOPS = 128, 60e6
 MOST_SHARDS, MOST_GRADIENTS = 16, 100_000_000  # values, in all the shards' gradients
 
-
-engine = NativeEngine
+DenseEngine = NativeEngine
 
 
 def engine_for_cores(network: Network, config: TrainingConfig, fill: np.ndarray, rows: int, cores: int) -> NativeEngine:
     """The shards depend on the job alone, so that the result is the same on any number of cores."""
-    batch, weights = config.batch(rows), network.architecture.weights
+    batch = config.batch(rows)
+    weights = network.architecture.weights
     most = min(batch / SHARD_ROWS, 6 * weights * batch / SHARD_FLOPS, MOST_GRADIENTS / weights, MOST_SHARDS)
     if most < 2:
         return NativeEngine(network, config, fill)

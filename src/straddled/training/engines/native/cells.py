@@ -1,21 +1,18 @@
-"""The passes over single values: activations, losses and optimiser steps, a vector at a time."""
+"""The passes over single values: activations and losses, a vector at a time."""
 
 from typing import get_args
 
 import numpy as np
 
-from ....nn.activations import GELU_POLYNOMIAL, LEAK, ActivationName
+from ....nn.activations import GELU_POLYNOMIAL, ActivationName
 from ....nn.losses import RMSE_FLOOR, LossName
-from ...config import ADAM_BETAS, ADAM_EPSILON, MOMENTUM
 from .jit import compiled, inlined
-from .vectors import LANES, Vector, filled, if_above, load, load_blanks, prefetch, root, rounded, store, total, two_to
+from .vectors import LANES, Vector, filled, if_above, load, load_blanks, prefetch, rounded, store, total, two_to
 
-ACTIVATIONS, LOSSES, OPTIMIZERS = get_args(ActivationName), get_args(LossName), ("sgd", "momentum", "adam")
+ACTIVATIONS = get_args(ActivationName)
+LOSSES = get_args(LossName)
 RELU, LEAKY_RELU, ELU, GELU, SILU, SOFTPLUS, TANH, SIGMOID, LINEAR = range(len(ACTIVATIONS))
 RMSE, MSE, BCE = range(len(LOSSES))
-SGD, WITH_MOMENTUM, ADAM = range(len(OPTIMIZERS))
-GRADIENTS = 3  # the first such row of the state
-TINY = 1e-30  # smaller optimiser state is flushed to zero, as denormal numbers are very slow
 
 
 @inlined
@@ -52,7 +49,8 @@ def _curved(kind: int, z: Vector) -> tuple[Vector, Vector]:
         curve = decay(0 - z)
         return if_above(z, 0, z, curve - 1), if_above(z, 0, 1, curve)
     if kind == GELU:
-        (a, b, c, d, e), square = GELU_POLYNOMIAL, if_above(z * z, 100, 100, z * z)
+        a, b, c, d, e = GELU_POLYNOMIAL
+        square = if_above(z * z, 100, 100, z * z)
         gate = sigmoid(z * (a + square * (b + square * (c + square * (d + square * e)))))
         return z * gate, gate + z * decay(square / 2) * (2 * np.pi) ** -0.5
     if kind == SOFTPLUS:
@@ -61,79 +59,69 @@ def _curved(kind: int, z: Vector) -> tuple[Vector, Vector]:
         gate = sigmoid(2 * z)
         return 2 * gate - 1, 4 * gate * (1 - gate)
     gate = sigmoid(z)
-    return (z * gate, gate + z * gate * (1 - gate)) if kind == SILU else (gate, gate * (1 - gate))
+    if kind == SILU:
+        return z * gate, gate + z * gate * (1 - gate)
+    return gate, gate * (1 - gate)
 
 
 @compiled
-def activate(kind: int, values: np.ndarray, slopes: np.ndarray) -> None:
-    """Replace flat sums by their activations, and note each one's slope."""
-    straight = kind in (RELU, LEAKY_RELU, LINEAR)
-    below = filled(0.0 if kind == RELU else 1.0 if kind == LINEAR else LEAK)
+def activate(kind: int, leak: float, values: np.ndarray, slopes: np.ndarray) -> None:
+    """Replace flat sums by their activations, and note each one's slope. `leak` is a rectifier's slope below 0."""
+    is_rectifier = kind in (RELU, LEAKY_RELU, LINEAR)
+    below = filled(leak)
     for i in range(0, len(values), LANES):
         z = load(values, i)
         slope = if_above(z, 0, 1, below)
-        value, slope = (z * slope, slope) if straight else _curved(kind, z)
+        value, slope = (z * slope, slope) if is_rectifier else _curved(kind, z)
         store(values, i, value)
         store(slopes, i, slope)
 
 
 @inlined
-def row_loss(
-    loss: int, output: int, sums: np.ndarray, target: np.ndarray, ahead: np.ndarray, weight: np.float32
-) -> np.float32:
-    """One row's loss. Its output sums are replaced by the gradient of `weight` times that loss.
-
-    As this waits on arithmetic and not on memory, it also sends for the row `ahead`, which comes in the next block.
-    """
-    cells, present = filled(0), filled(0)
-    for j in range(0, len(target) if loss == BCE else 0, LANES):
-        z, t = load(sums, j), load_blanks(target, j)
-        cells += if_above(t, -np.inf, softplus(z) - z * t, 0)
-    # The sigmoid is split over two short loops, whose steps the processor overlaps far better than those of one.
-    for j in range(0, len(target), LANES):
-        prefetch(ahead, j)
-        if output == SIGMOID:
-            store(sums, j, decay(load(sums, j)))
-    for j in range(0, len(target), LANES):
-        y, t = 1 / (1 + load(sums, j)) if output == SIGMOID else load(sums, j), load_blanks(target, j)
-        error = if_above(t, -np.inf, y - t, 0)
-        present += if_above(t, -np.inf, 1, 0)
-        cells = cells if loss == BCE else cells + error * error
-        store(sums, j, error * (y - y * y) if output == SIGMOID and loss != BCE else error)
-    share = np.float32(1) / total(present)
-    mean = total(cells) * share
-    value = np.sqrt(mean + np.float32(RMSE_FLOOR)) if loss == RMSE else mean
-    factor = weight * share / (value if loss == RMSE else np.float32(0.5 if loss == MSE else 1))
-    for j in range(0, len(target) if weight else 0, LANES):
-        store(sums, j, factor * load(sums, j))
-    return value
+def apply_slopes(deltas: np.ndarray, slopes: np.ndarray) -> None:
+    """Carry flat gradients back through an activation."""
+    for i in range(0, len(deltas), LANES):
+        store(deltas, i, load(deltas, i) * load(slopes, i))
 
 
 @inlined
-def _flushed(value: Vector) -> Vector:
-    return if_above(TINY, if_above(value, 0, value, 0 - value), 0, value)
+def row_loss(
+    loss: int, is_sigmoid: bool, outputs: np.ndarray, target: np.ndarray, ahead: np.ndarray, weight: np.float32
+) -> np.float32:
+    """One row's loss. Its outputs, or a sigmoid's sums, are replaced by the gradient of `weight` times that loss.
 
+    As this waits on arithmetic and not on memory, it also sends for the row `ahead`, which comes in the next block.
+    """
+    cells = filled(0)
+    present = filled(0)
+    if loss == BCE:
+        for j in range(0, len(target), LANES):
+            z = load(outputs, j)
+            wanted = load_blanks(target, j)
+            cells += if_above(wanted, -np.inf, softplus(z) - z * wanted, 0)  # a blank is above nothing
+    # The sigmoid is split over two short loops, whose steps the processor overlaps far better than those of one.
+    for j in range(0, len(target), LANES):
+        prefetch(ahead, j)
+        if is_sigmoid:
+            store(outputs, j, decay(load(outputs, j)))
+    for j in range(0, len(target), LANES):
+        y = 1 / (1 + load(outputs, j)) if is_sigmoid else load(outputs, j)
+        wanted = load_blanks(target, j)
+        error = if_above(wanted, -np.inf, y - wanted, 0)
+        present += if_above(wanted, -np.inf, 1, 0)
+        if loss != BCE:
+            cells += error * error
+        store(outputs, j, error * (y - y * y) if is_sigmoid and loss != BCE else error)
 
-@compiled
-def update(optimizer: int, rate: float, step: int, state: np.ndarray, start: int, end: int) -> None:
-    """One step by Keras's formulas, for some columns of `state`: weights, two moments, and gradients to clear."""
-    weights, first, second, gradients, (b1, b2) = state[0], state[1], state[2], state[GRADIENTS], ADAM_BETAS
-    size = filled(rate * np.sqrt(1 - b2**step) / (1 - b1**step) if optimizer == ADAM else rate)
-    for row in range(GRADIENTS + 1, len(state)):
-        shard = state[row]
-        for i in range(start, end, LANES):
-            store(gradients, i, load(gradients, i) + load(shard, i))
-            store(shard, i, 0)
-    for i in range(start, end, LANES):
-        direction = load(gradients, i)
-        store(gradients, i, 0)
-        if optimizer == WITH_MOMENTUM:
-            direction += MOMENTUM * load(first, i)
-            store(first, i, _flushed(direction))
-        elif optimizer == ADAM:
-            m = b1 * load(first, i) + (1 - b1) * direction
-            v = ((1 - b2) * direction) * direction + (b2 * load(second, i) + TINY)  # a floor is cheaper than a flush
-            store(first, i, _flushed(m))
-            store(second, i, v)
-            direction = m / (root(v) + ADAM_EPSILON)
-        store(weights, i, load(weights, i) - size * direction)
+    share = np.float32(1) / total(present)
+    value = total(cells) * share
+    factor = weight * share
+    if loss == RMSE:
+        value = np.sqrt(value + np.float32(RMSE_FLOOR))
+        factor /= value
+    elif loss == MSE:
+        factor *= np.float32(2)
+    if weight:
+        for j in range(0, len(target), LANES):
+            store(outputs, j, factor * load(outputs, j))
+    return value

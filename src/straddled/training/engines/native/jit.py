@@ -8,7 +8,14 @@ from typing import Any
 
 from numba import njit
 
-_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+from ....nn import activations, losses
+from ... import optimizers
+
+_FILES = [
+    *sorted(Path(__file__).parent.glob("*.py")),
+    *(Path(str(each.__file__)) for each in (activations, losses, optimizers)),
+]
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in _FILES))
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:

@@ -4,10 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .cells import RELU, activate, row_loss, update
+from .cells import LINEAR, RELU, SIGMOID, activate, apply_slopes, row_loss
 from .jit import compiled, inlined, view
 from .products import product
+from .updates import WEIGHTS, update
 from .vectors import LANES, filled, if_above, load, load_blanks, store, total
+
+VALUES, SLOPES = range(2)  # the rows of the signals
 
 
 class Workspace(NamedTuple):
@@ -20,6 +23,7 @@ class Workspace(NamedTuple):
     strides: np.ndarray  # the room that one of its rows takes, in a signal or in the kernel that makes it
     live: np.ndarray  # its width in this block, without the last units if they are 0 in every row
     activations: np.ndarray  # as codes, like the loss and the optimiser
+    leaks: np.ndarray  # each rectifier's slope below 0
     loss: int
     optimizer: int
     fill: np.ndarray  # padded with zeros, like every row
@@ -46,7 +50,7 @@ def _flat(work: Workspace, row: int, level: int, count: int, shift: int = 0) -> 
 
 @view
 def _values(work: Workspace, level: int, count: int, shift: int = 0) -> np.ndarray:
-    return _flat(work, 0, level, count, shift).reshape(count, work.strides[level])
+    return _flat(work, VALUES, level, count, shift).reshape(count, work.strides[level])
 
 
 @view
@@ -67,30 +71,46 @@ def _live_width(slopes: np.ndarray, width: int, stride: int) -> int:
     return min(LANES, width)
 
 
-@compiled
-def _forward(work: Workspace, rows: np.ndarray, chosen: np.ndarray, upcoming: np.ndarray, weight: np.float32) -> float:
-    """The summed loss of rows[chosen]. Its weighted gradient is left in place of the output."""
-    count, depth, fill = len(chosen), len(work.activations), work.fill
-    values = _values(work, 0, count)
-    for i in range(count):
-        source, target = rows[chosen[i]], values[i]
+@inlined
+def _gather(work: Workspace, rows: np.ndarray, chosen: np.ndarray) -> None:
+    """Make rows[chosen] the inputs, with their blanks filled."""
+    inputs = _values(work, 0, len(chosen))
+    fill = work.fill
+    for i in range(len(chosen)):
+        source = rows[chosen[i]]
+        target = inputs[i]
         for j in range(0, len(source), LANES):
             value = load_blanks(source, j)
             store(target, j, if_above(value, -np.inf, value, load(fill, j)))
+
+
+@compiled
+def _forward(work: Workspace, rows: np.ndarray, chosen: np.ndarray, upcoming: np.ndarray, weight: np.float32) -> float:
+    """The summed loss of rows[chosen]. Its weighted gradient is left in place of the output."""
+    count = len(chosen)
+    depth = len(work.activations)
+    output = work.activations[-1]
+    loss_activates = output in (SIGMOID, LINEAR)  # the usual outputs, which are faster within the loss
+    _gather(work, rows, chosen)
     for layer in range(depth):
-        inputs, values = _inputs(work, layer, count), _values(work, layer + 1, count)
+        inputs = _inputs(work, layer, count)
         for i in range(count):
             inputs[i, 0] = 1
-        product(inputs, kernel_of(work, 0, layer), values, False, work.scratch)
-        if layer < depth - 1:
-            slopes = _flat(work, 1, layer + 1, count)
-            activate(work.activations[layer], _flat(work, 0, layer + 1, count), slopes)
-            if work.activations[layer] == RELU:
-                work.live[layer + 1] = _live_width(slopes, work.widths[layer + 1], work.strides[layer + 1])
+        product(inputs, kernel_of(work, WEIGHTS, layer), _values(work, layer + 1, count), False, work.scratch)
+        is_hidden = layer < depth - 1
+        slopes = _flat(work, SLOPES, layer + 1, count)
+        if is_hidden or not loss_activates:
+            activate(work.activations[layer], work.leaks[layer], _flat(work, VALUES, layer + 1, count), slopes)
+        if is_hidden and work.activations[layer] == RELU:
+            work.live[layer + 1] = _live_width(slopes, work.widths[layer + 1], work.strides[layer + 1])
+
+    outputs = _values(work, depth, count)
     loss = 0.0
     for i in range(count):
         ahead = rows[upcoming[i] if i < len(upcoming) else chosen[i]]
-        loss += row_loss(work.loss, work.activations[-1], values[i], rows[chosen[i]], ahead, weight)
+        loss += row_loss(work.loss, output == SIGMOID, outputs[i], rows[chosen[i]], ahead, weight)
+    if not loss_activates:
+        apply_slopes(_flat(work, VALUES, depth, count), _flat(work, SLOPES, depth, count))
     return loss
 
 
@@ -100,12 +120,10 @@ def _backward(work: Workspace, count: int) -> None:
     for layer in range(len(work.activations) - 1, -1, -1):
         deltas = _values(work, layer + 1, count)[:, : work.live[layer + 1]]
         product(_inputs(work, layer, count).T, deltas, kernel_of(work, work.gradient, layer), True, work.scratch)
-        if layer:
-            kernel = kernel_of(work, 0, layer)[1 : work.live[layer] + 1]
+        if layer > 0:
+            kernel = kernel_of(work, WEIGHTS, layer)[1 : work.live[layer] + 1]
             product(deltas, kernel.T, _values(work, layer, count), False, work.scratch)
-            flat, slopes = _flat(work, 0, layer, count), _flat(work, 1, layer, count)
-            for i in range(0, len(flat), LANES):
-                store(flat, i, load(flat, i) * load(slopes, i))
+            apply_slopes(_flat(work, VALUES, layer, count), _flat(work, SLOPES, layer, count))
 
 
 @compiled
@@ -125,7 +143,8 @@ def sweep(work: Workspace, rows: np.ndarray, order: np.ndarray, batch_size: int,
     """The summed loss of rows[order]. Each batch is one more optimiser step, after `steps` so far."""
     loss = 0.0
     for first in range(0, len(order), batch_size):
-        last, steps = min(first + batch_size, len(order)), steps + 1
+        last = min(first + batch_size, len(order))
+        steps += 1
         loss += accumulate(work, rows, order, first, last, 1 / (last - first))
         update(work.optimizer, rate, steps, work.state, np.intp(0), work.state.shape[1])
     return loss

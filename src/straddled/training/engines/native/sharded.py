@@ -7,16 +7,17 @@ import numpy as np
 
 from ....nn.network import Network
 from ...config import TrainingConfig
-from .cells import GRADIENTS, update
 from .passes import accumulate
 from .single import NativeEngine, aligned
+from .updates import GRADIENTS, update
 from .vectors import LANES
 
 
 class ShardedEngine(NativeEngine):
     def __init__(self, network: Network, config: TrainingConfig, fill: np.ndarray, shards: int, cores: int) -> None:
         super().__init__(network, config, fill, shards)
-        work, self.threads = self.work, min(cores, shards)
+        work = self.work
+        self.threads = min(cores, shards)
         self.pool = ThreadPoolExecutor(self.threads)  # its threads end when it is collected
         self.shards = [
             work._replace(
@@ -29,13 +30,15 @@ class ShardedEngine(NativeEngine):
         ]
 
     def _sweep(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:
-        work, loss = self.work, 0.0
+        work = self.work
+        loss = 0.0
         columns = [(LANES * start, LANES * end) for start, end in _cuts(work.state.shape[1] // LANES, self.threads)]
         for step, first in enumerate(range(0, len(order), batch_size), self.steps + 1):
             batch = order[first : first + batch_size]
             loss += self._accumulate(rows, batch, 1 / len(batch))
-            for done in [self.pool.submit(update, work.optimizer, rate, step, work.state, *cut) for cut in columns]:
-                done.result()
+            updates = [self.pool.submit(update, work.optimizer, rate, step, work.state, *cut) for cut in columns]
+            for future in updates:
+                future.result()
         return loss
 
     def _accumulate(self, rows: np.ndarray, order: np.ndarray, weight: float) -> float:

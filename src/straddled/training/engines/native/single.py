@@ -1,15 +1,19 @@
 """One model on one core."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
 
+from ....nn.activations import Activation
 from ....nn.losses import imputed
 from ....nn.network import Network
 from ...config import TrainingConfig
-from .cells import ACTIVATIONS, GRADIENTS, LOSSES, OPTIMIZERS
+from ...optimizers import OPTIMIZERS
+from .cells import ACTIVATIONS, LOSSES
 from .passes import Workspace, accumulate, kernel_of, sweep
 from .products import PANEL
+from .updates import GRADIENTS, WEIGHTS
 from .vectors import LANES
 
 SORTING_EPOCHS, SORTING_ROWS = 64, 1024
@@ -19,7 +23,8 @@ HUGE_PAGE = 1 << 21
 class NativeEngine:
     def __init__(self, network: Network, config: TrainingConfig, fill: np.ndarray, shards: int = 1) -> None:
         self.template = network
-        self.epochs = self.steps = 0
+        self.epochs = 0
+        self.steps = 0
         widths = np.array(network.architecture.widths)
         # An odd number of vectors, or a column's values would all compete for the same few lines of cache.
         strides = ((widths // LANES + 1) | 1) * LANES
@@ -32,8 +37,9 @@ class NativeEngine:
             strides=strides,
             live=widths.copy(),
             activations=np.array([ACTIVATIONS.index(layer.activation.name) for layer in network.layers]),
+            leaks=np.array([_slope_below_zero(layer.activation) for layer in network.layers]),
             loss=LOSSES.index(config.loss),
-            optimizer=OPTIMIZERS.index(config.optimizer),
+            optimizer=list(OPTIMIZERS).index(config.optimizer),
             fill=np.pad(np.array(fill, np.float32), (0, LANES)),
             state=aligned(GRADIENTS + shards, starts[-1]),
             gradient=GRADIENTS,
@@ -45,19 +51,21 @@ class NativeEngine:
         )
         self.units = [np.arange(width) for width in widths]  # which of the network's stands in each place
         for kernel, layer in zip(self._kernels(), network.layers, strict=True):
-            kernel[0], kernel[1:] = layer.bias, layer.kernel
+            kernel[0] = layer.bias
+            kernel[1:] = layer.kernel
 
     def epoch(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:
         if self.epochs in (0, 1, 4, 16) or self.epochs % SORTING_EPOCHS == 0:
             self._sort_units(imputed(rows[order[:SORTING_ROWS]], self.work.fill[:-LANES]))
         loss = self._sweep(_frozen(rows), order, batch_size, float(rate))
-        self.epochs, self.steps = self.epochs + 1, self.steps + -(-len(order) // batch_size)
+        self.epochs += 1
+        self.steps += math.ceil(len(order) / batch_size)
         return loss / len(order)
 
     def loss(self, rows: np.ndarray) -> float:
         return self._accumulate(_frozen(rows), np.arange(len(rows)), 0.0) / len(rows)
 
-    def network(self) -> Network:
+    def weights(self) -> Network:
         arrays = []
         for kernel, (inputs, outputs) in zip(self._kernels(), pairwise(map(np.argsort, self.units)), strict=True):
             arrays += [kernel[1:].take(inputs, 0).take(outputs, 1), kernel[0, outputs]]
@@ -69,12 +77,12 @@ class NativeEngine:
     def _accumulate(self, rows: np.ndarray, order: np.ndarray, weight: float) -> float:
         return accumulate(self.work, rows, order, 0, len(order), weight)
 
-    def _kernels(self, row: int = 0) -> list[np.ndarray]:
+    def _kernels(self, row: int = WEIGHTS) -> list[np.ndarray]:
         return [kernel_of.py_func(self.work, row, layer) for layer in range(len(self.template.layers))]
 
     def _sort_units(self, rows: np.ndarray) -> None:
         """Put the rectified units that fire least at the end of their layer, where the passes can leave them out."""
-        for at, layer in enumerate(self.network().layers[:-1]):
+        for at, layer in enumerate(self.weights().layers[:-1]):
             rows = layer(rows)
             firing = np.count_nonzero(rows, axis=0)[self.units[at + 1]]
             if layer.activation.name == "relu" and (firing == 0).sum() >= LANES // 2:
@@ -82,7 +90,12 @@ class NativeEngine:
                 self.units[at + 1] = self.units[at + 1][places]
                 for row in range(GRADIENTS):
                     before, after = self._kernels(row)[at : at + 2]
-                    before[:], after[1:] = before.take(places, 1), after[1:].take(places, 0)
+                    before[:] = before.take(places, 1)
+                    after[1:] = after[1:].take(places, 0)
+
+
+def _slope_below_zero(activation: Activation) -> float:
+    return {"leaky_relu": activation.leak, "linear": 1.0}.get(activation.name, 0.0)
 
 
 def _frozen(rows: np.ndarray) -> np.ndarray:
@@ -95,4 +108,5 @@ def _frozen(rows: np.ndarray) -> np.ndarray:
 def aligned(rows: int, columns: int) -> np.ndarray:
     """Zeros that start on a huge page. No vector then lies across two cache lines, and the cache fills evenly."""
     room = np.zeros(rows * columns + HUGE_PAGE // 2, np.float32)
-    return room[-room.ctypes.data % HUGE_PAGE // 4 :][: rows * columns].reshape(rows, columns)
+    first = (-room.ctypes.data % HUGE_PAGE) // room.itemsize
+    return room[first : first + rows * columns].reshape(rows, columns)

@@ -8,12 +8,15 @@ from torch import nn
 
 from ..adapters.torch import ACTIVATIONS
 from ..core.errors import StraddledError
+from ..core.spelling import spelled
 
 
 def classifier(columns: int, layers: Sequence[int], classes: int, activation: str) -> nn.Module:
     """Its outputs are logits."""
-    pairs = pairwise([columns, *layers, classes])
-    return nn.Sequential(*[part for pair in pairs for part in (nn.Linear(*pair), ACTIVATIONS[activation]())][:-1])
+    model = nn.Sequential()
+    for inputs, outputs in pairwise([columns, *layers]):
+        model.extend([nn.Linear(inputs, outputs), ACTIVATIONS[activation]()])
+    return model.append(nn.Linear(layers[-1], classes))
 
 
 class ConvolutionalAutoencoder(nn.Module):
@@ -22,17 +25,22 @@ class ConvolutionalAutoencoder(nn.Module):
     def __init__(self, shape: Sequence[int], channels: Sequence[int], activation: str, output: str) -> None:
         super().__init__()
         if len(channels) < 3:
-            raise StraddledError("conv takes at least three --layers, which are channel counts, such as 8,16,4,16,8.")
-        self.height, self.width, self.colours = (*shape, 1)[:3]
+            raise StraddledError(
+                f"conv takes at least three {spelled('layers')}, which count channels, as in 8,16,4,16,8."
+            )
+        self.height, self.width = shape[:2]
+        self.colours = shape[2] if len(shape) > 2 else 1
         stages = []
         for at, (inputs, outputs) in enumerate(pairwise([self.colours, *channels, self.colours])):
             if at < len(channels) - 1:
                 layer = nn.Conv2d(inputs, outputs, 3, stride=2 if at < 2 else 1, padding=1)
             else:
                 layer = nn.ConvTranspose2d(inputs, outputs, 3, stride=2, padding=1, output_padding=1)
-            stages.append(nn.Sequential(layer, ACTIVATIONS[output if at == len(channels) else activation]()))
+            is_last = at == len(channels)
+            stages.append(nn.Sequential(layer, ACTIVATIONS[output if is_last else activation]()))
         depth = min(range(2, len(channels)), key=lambda count: channels[count - 1])
-        self.down, self.up = nn.Sequential(*stages[:depth]), nn.Sequential(*stages[depth:])
+        self.down = nn.Sequential(*stages[:depth])
+        self.up = nn.Sequential(*stages[depth:])
 
     def encoder(self, rows: torch.Tensor) -> torch.Tensor:
         return self.down(rows.reshape(-1, self.height, self.width, self.colours).permute(0, 3, 1, 2))

@@ -1,0 +1,60 @@
+"""What a finished run gives the user: a model that takes rows in their own units, and can be saved."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..adapters.slots import adapter_for
+from ..data.dataset import Dataset
+from ..data.splits import Split
+from ..training.framework import Checkpoint
+from ..training.history import RunResult
+from .model import DEFAULT_QUANTILE, Model
+from .packaging import package
+
+
+@dataclass(frozen=True, eq=False)
+class PackagedModel:
+    """A trained PyTorch or Keras model, with the scaling built in. It has no anomaly score.
+
+    Attributes:
+        model: The `torch.nn.Module` or the Keras model.
+        example: Two made-up rows that it takes.
+        classes: For a classifier, the class of each output.
+    """
+
+    model: Any
+    example: np.ndarray
+    classes: list[Any]
+
+    def predict(self, rows: Any) -> np.ndarray:
+        """The model's outputs for `rows`, an array shaped like `example`."""
+        return adapter_for(self.model).infer(self.model, np.asarray(rows, self.example.dtype))
+
+    def save(self, folder: str | PathLike) -> None:
+        """Write it to `folder`, which must be new, in its framework's MLflow flavour."""
+        from ..tracking.flavours import save_flavour
+
+        save_flavour(self, Path(folder).expanduser())
+
+
+def ship(result: RunResult, split: Split, data: Dataset, quantile: float = DEFAULT_QUANTILE) -> Model | PackagedModel:
+    if isinstance(result.network, Checkpoint):
+        return _in_own_units(result.network, split, data)
+    return package(result, split, data, quantile)
+
+
+def _in_own_units(checkpoint: Checkpoint, split: Split, data: Dataset) -> PackagedModel:
+    model = checkpoint.model()
+    trainable = checkpoint.trainable
+    # Two rows, because one would fix the batch size. They are no rows of the user's.
+    if data.packing:
+        return PackagedModel(model, np.zeros_like(trainable.inputs(split.train[:1])).repeat(2, axis=0), [])
+    example = np.array([split.scaler.unscale(split.fill)] * 2, np.float32)
+    classifies = trainable.config.classifies
+    with trainable.random_state(checkpoint.run):
+        model = adapter_for(model).in_own_units([model], split.scaler, unscale=not classifies)
+    return PackagedModel(model, example, data.classes.tolist() if classifies else [])

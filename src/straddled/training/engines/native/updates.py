@@ -1,0 +1,70 @@
+"""Compiles each optimiser's rule into a pass over the weights, a vector at a time."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numba.extending import overload
+
+from ...optimizers import OPTIMIZERS, Optimizer
+from .jit import compiled, inlined
+from .vectors import LANES, VECTOR, Vector, filled, if_above, load, root, store
+
+WEIGHTS, FIRST, SECOND, GRADIENTS = range(4)  # the rows of the state, where each further shard adds its gradients
+TINY = 1e-30  # moments are kept from getting smaller than this, but for 0, as denormal numbers are very slow
+
+
+@overload(operator.pow, strict=False, jit_options={"forceinline": True})
+def _square_root(base: Any, exponent: Any) -> Any:
+    """The one power that a rule may take of a vector."""
+    if base == VECTOR:
+        return lambda base, exponent: root(base)
+    return None
+
+
+@inlined
+def _flushed(value: Vector) -> Vector:
+    size = if_above(value, 0, value, 0 - value)
+    return if_above(TINY, size, 0, value)
+
+
+def _pass_of(optimizers: Sequence[Optimizer]) -> Callable[..., None]:
+    """One function that steps by whichever of the optimisers has the place `kind`."""
+    rule = njit(optimizers[0].update, forceinline=True, error_model="numpy")
+    correction = njit(optimizers[0].correction, error_model="numpy")
+    moments = optimizers[0].moments
+    others = _pass_of(optimizers[1:]) if len(optimizers) > 1 else njit(lambda *arguments: None)
+
+    def step_by(kind: int, rate: float, step: int, state: np.ndarray, start: int, end: int) -> None:
+        if kind > 0:
+            others(kind - 1, rate, step, state, start, end)
+            return
+        weights, firsts, seconds, gradients = state[WEIGHTS], state[FIRST], state[SECOND], state[GRADIENTS]
+        size = filled(rate * correction(step))
+        for i in range(start, end, LANES):
+            direction, first, second = rule(load(gradients, i), load(firsts, i), load(seconds, i))
+            store(weights, i, load(weights, i) - size * direction)
+            store(gradients, i, 0)
+            if moments > 0:
+                store(firsts, i, _flushed(first))
+            if moments > 1:
+                store(seconds, i, second + TINY)  # a floor is cheaper than a flush
+
+    return njit(step_by, error_model="numpy")
+
+
+_step_by = _pass_of(list(OPTIMIZERS.values()))
+
+
+@compiled
+def update(optimizer: int, rate: float, step: int, state: np.ndarray, start: int, end: int) -> None:
+    """One step for some columns of the state. It sums the shards' gradients, and clears them."""
+    gradients = state[GRADIENTS]
+    for row in range(GRADIENTS + 1, len(state)):
+        shard = state[row]
+        for i in range(start, end, LANES):
+            store(gradients, i, load(gradients, i) + load(shard, i))
+            store(shard, i, 0)
+    _step_by(optimizer, rate, step, state, start, end)
