@@ -1,5 +1,7 @@
 """The Python calls, of which the commands and the estimator are shells."""
 
+import inspect
+import re
 import subprocess
 from pathlib import Path
 
@@ -97,3 +99,20 @@ def test_a_reader_that_leaves_early_costs_no_model(store, sensors):
     sensors(100).to_csv("t.csv")
     subprocess.run(["bash", "-o", "pipefail", "-c", "straddled train --data t.csv --out o 2>&1 | head -1"], check=True)
     assert Path("o/model/MLmodel").exists() and store.search_runs(["0"])[0].info.status == "FINISHED"
+
+
+@pytest.mark.parametrize("name", straddled.__all__)
+def test_every_public_call_documents_its_parameters_and_an_example(name):
+    public = getattr(straddled, name)
+    assert inspect.getdoc(public)
+    if inspect.isfunction(public) or name == "Autoencoder":
+        text = inspect.getdoc(public)
+        assert [each for each in inspect.signature(public).parameters if not re.search(rf"\b{each}: ", text)] == []
+        assert "Example:" in text
+
+
+def test_no_message_outside_the_command_line_spells_a_flag(root):
+    sources = [path for path in (root / "src").rglob("*.py") if "cli" not in path.parts]
+    lines = [line for path in sources for line in path.read_text(encoding="utf-8").splitlines()]
+    flags = [line for line in lines if re.search(r"^\s*(raise |return |f?\")(?!\"\").*(?<![`\w-])--[a-z]", line)]
+    assert [line for line in flags if "mlflow ui" not in line] == []

@@ -1,29 +1,83 @@
 """Start, compare and ship autoencoders."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
+from .adapters.slots import Report
 from .api.initializing import draw, export, initialize
 from .core.errors import StraddledError
 from .core.options import option
 from .initializers.conformance import check_initializer
 from .initializers.registry import names, register
 
-__all__ = ["StraddledError", "check_initializer", "draw", "export", "initialize", "names", "option", "register"]
+__all__ = [
+    "Autoencoder",
+    "Index",
+    "Model",
+    "Report",
+    "StraddledError",
+    "StudyResult",
+    "Summary",
+    "TrainingResult",
+    "add_to_index",
+    "build_index",
+    "check_initializer",
+    "compare",
+    "draw",
+    "evaluate_hashing",
+    "explore",
+    "export",
+    "fit_index",
+    "initialize",
+    "load",
+    "load_index",
+    "names",
+    "option",
+    "register",
+    "register_model",
+    "save_index",
+    "search_index",
+    "train",
+]
 
-# These load pandas or scikit-learn, which `import straddled` should not wait for.
-_ON_DEMAND = {
-    "Autoencoder": ".estimator",
-    "train": ".api.training",
-    "compare": ".api.comparing",
-    "load": ".tracking.loading",
-    "build_index": ".hashing.fitting",
-    "load_index": ".tracking.loading",
-    "save_index": ".tracking.hashing",
-}
+# The other names load pandas, scikit-learn or Optuna, which `import straddled` should not wait for.
+# Editors and mypy read the imports; Python fetches each name from the same module when it is first used.
+if TYPE_CHECKING:
+    from .api.comparing import compare
+    from .api.exploring import StudyResult, explore
+    from .api.hashing import add_to_index, evaluate_hashing, fit_index, search_index
+    from .api.registering import register_model
+    from .api.training import train
+    from .comparison.result import TrainingResult
+    from .comparison.summary import Summary
+    from .detection.model import Model
+    from .estimator import Autoencoder
+    from .hashing.fitting import build_index
+    from .hashing.index import Index
+    from .tracking.hashing import save_index
+    from .tracking.loading import load, load_index
+else:
+    _ON_DEMAND = {
+        ".api.comparing": ["compare"],
+        ".api.exploring": ["StudyResult", "explore"],
+        ".api.hashing": ["add_to_index", "evaluate_hashing", "fit_index", "search_index"],
+        ".api.registering": ["register_model"],
+        ".api.training": ["train"],
+        ".comparison.result": ["TrainingResult"],
+        ".comparison.summary": ["Summary"],
+        ".detection.model": ["Model"],
+        ".estimator": ["Autoencoder"],
+        ".hashing.fitting": ["build_index"],
+        ".hashing.index": ["Index"],
+        ".tracking.hashing": ["save_index"],
+        ".tracking.loading": ["load", "load_index"],
+    }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _ON_DEMAND:
+    def __getattr__(name: str) -> object:
+        for module, held in _ON_DEMAND.items():
+            if name in held:
+                return getattr(import_module(module, __name__), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_ON_DEMAND[name], __name__), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -126,3 +126,14 @@ def test_saving_replaces_only_a_model_of_ours(model, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         model.save(folder)
     assert load(folder).quantile == 0.5
+
+
+def test_an_overcomplete_autoencoder_has_its_widest_layer_as_its_latent_space(sensors, tmp_path):
+    model = Autoencoder(layers=(8, 20, 8), epochs=0).fit(sensors(100)).model_
+    storage.save(model, tmp_path / "m")
+    assert storage.load(tmp_path / "m").assess(sensors(3)).codes.shape == (3, 20)
+
+    description = json.loads((tmp_path / "m" / "model.json").read_text())
+    del description["latent_layer"]  # as release 0.2.0 wrote it, whose codes were those of the narrowest layer
+    (tmp_path / "m" / "model.json").write_text(json.dumps(description))
+    assert storage.load(tmp_path / "m").assess(sensors(3)).codes.shape == (3, 8)

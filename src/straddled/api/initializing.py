@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from ..adapters.slots import Report
 from ..core.errors import StraddledError, require_extra, unknown
 from ..core.seeds import stream
-from ..detection.model import Model
 from ..initializers.contracts import Initializer, draw_kernels
 from ..initializers.registry import resolve
 from ..nn.shapes import KernelShape
+
+if TYPE_CHECKING:
+    from ..detection.model import Model
 
 FRAMEWORKS = ("torch", "keras")
 
@@ -39,7 +41,7 @@ def initialize(
     return initialize_model(model, resolve(name, **options), None if data is None else _examples(data), seed)
 
 
-def export(model: Model, framework: Literal["torch", "keras"]) -> Any:
+def export(model: "Model", framework: Literal["torch", "keras"]) -> Any:
     """A trained model as a `torch.nn.Module` or a Keras model, from rows to reconstructions in their own units."""
     if framework not in FRAMEWORKS:
         raise unknown("framework", framework, FRAMEWORKS)

@@ -16,7 +16,6 @@ from ..features.scaler import Scaler
 from ..features.schema import Schema
 from ..nn.losses import row_losses
 from ..nn.network import Network
-from .calibration import check_quantile as check_quantile
 from .detector import Detector, examine
 
 DEFAULT_QUANTILE = 0.99

@@ -10,7 +10,7 @@ from ..core.errors import StraddledError
 from ..data.dataset import Dataset
 from ..data.splits import Split, partition
 from ..features.encoder import Encoder
-from ..training.loop import RunResult
+from ..training.history import RunResult
 from .detector import Detector
 from .model import DEFAULT_QUANTILE, Model
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from ..features.encoder import Encoder
 from ..features.scaler import Scaler
 from ..features.schema import Schema
 from ..nn.activations import Activation
-from ..nn.network import Network
+from ..nn.network import Network, narrowest
 from .calibration import Calibration
 from .detector import Detector
 from .model import Model
@@ -30,6 +30,7 @@ def save(model: Model, folder: Path) -> None:
         "format": FORMAT,
         **model.schema.description,
         "activations": [asdict(layer.activation) for layer in model.network.layers],
+        "latent_layer": model.network.architecture.encoder_depth,
         "parts": list(model.detector.parts),
         "quantile": model.quantile,
     }
@@ -47,6 +48,8 @@ def load(folder: Path) -> Model:
         with np.load(folder / "arrays.npz", allow_pickle=False) as arrays:
             encoder = Encoder(Schema.from_description(description), _rebuilt(Scaler, "scaler", arrays))
             network = Network.from_arrays(arrays, activations)
+            latent_layer = description.get("latent_layer") or narrowest(network.architecture.widths)
+            network = replace(network, latent_layer=latent_layer)
             parts = {name: _rebuilt(PARTS[name], name, arrays) for name in description.get("parts", FIRST_PARTS)}
             detector = Detector(parts, _rebuilt(Calibration, "calibration", arrays))
         return Model(encoder, network, detector, description["quantile"])

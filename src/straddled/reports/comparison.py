@@ -20,7 +20,7 @@ from ..data.splits import Split
 from ..initializers.contracts import Generative
 from ..nn.losses import imputed
 from ..nn.network import Network
-from ..training.loop import RunResult
+from ..training.history import RunResult
 from ..training.tasks import TrainingTask
 from . import figures
 from .scores import latent_space
