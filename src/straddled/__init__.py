@@ -44,7 +44,7 @@ __all__ = [
 # Editors and mypy read the imports; Python fetches each name from the same module when it is first used.
 if TYPE_CHECKING:
     from .api.comparing import compare
-    from .api.exploring import StudyResult, explore
+    from .api.exploring import explore
     from .api.hashing import add_to_index, evaluate_hashing, fit_index, search_index
     from .api.registering import register_model
     from .api.training import train
@@ -56,10 +56,12 @@ if TYPE_CHECKING:
     from .hashing.index import Index
     from .tracking.hashing import save_index
     from .tracking.loading import load, load_index
+    from .tuning.result import StudyResult
 else:
     _ON_DEMAND = {
         ".api.comparing": ["compare"],
-        ".api.exploring": ["StudyResult", "explore"],
+        ".api.exploring": ["explore"],
+        ".tuning.result": ["StudyResult"],
         ".api.hashing": ["add_to_index", "evaluate_hashing", "fit_index", "search_index"],
         ".api.registering": ["register_model"],
         ".api.training": ["train"],

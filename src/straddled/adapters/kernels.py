@@ -10,7 +10,7 @@ from ..initializers.registry import describe
 from .slots import Report, Weight, adapter_for
 
 
-def set_kernels(model: Any, start: KernelInitializer, rng: np.random.Generator) -> Report:
+def set_kernels(model: Any, initializer: KernelInitializer, rng: np.random.Generator) -> Report:
     adapter = adapter_for(model)
     slots = adapter.slots(model)
     if not slots:
@@ -18,7 +18,7 @@ def set_kernels(model: Any, start: KernelInitializer, rng: np.random.Generator) 
     # Everything is drawn before anything is written, so that a failure leaves the model as it was.
     plan: list[tuple[Weight, np.ndarray, str]] = []
     for slot, own in zip(slots, rng.spawn(len(slots)), strict=True):
-        plan.append((slot.kernel, draw_kernel(start, slot.shape, own, slot.groups), describe(start)))
+        plan.append((slot.kernel, draw_kernel(initializer, slot.shape, own, slot.groups), describe(initializer)))
         if slot.bias:
             plan.append((slot.bias, np.zeros(slot.shape.outputs * slot.groups), "zeros"))
     report, written = Report(), dict[int, str]()

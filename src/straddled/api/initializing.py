@@ -20,10 +20,20 @@ FRAMEWORKS = ("torch", "keras")
 
 
 def draw(name: str | Initializer, shape: Sequence[int], seed: int | None = None, **options: Any) -> np.ndarray:
-    """One float32 kernel, laid out (*window, inputs, outputs).
+    """Draw one kernel, with no model and no data.
 
-    >>> draw("straddled", (3, 2), gain=2).tolist()
-    [[2.0, 0.0], [0.0, 2.0], [2.0, 0.0]]
+    Args:
+        name: An initializer's name, with any options, as in `"straddled:gain=2"`.
+        shape: (*window, inputs, outputs).
+        seed: Decides any randomness. None gives another kernel each time.
+        **options: The initializer's options, as keywords.
+
+    Returns:
+        A float32 array of that shape.
+
+    Example:
+        >>> draw("straddled", (3, 2), gain=2).tolist()
+        [[2.0, 0.0], [0.0, 2.0], [2.0, 0.0]]
     """
     return draw_kernels(resolve(name, **options), [KernelShape.of(shape)], stream(seed, "weights"))[0]
 
@@ -35,6 +45,18 @@ def initialize(
 
     One seed gives the same weights in both frameworks. A data-driven start takes the training rows
     as `data`, scaled and shaped as the model will see them. On any error the model is left as it was.
+
+    Args:
+        model: The model.
+        name: An initializer's name, with any options.
+        seed: Decides any randomness.
+        data: Training examples.
+        **options: The initializer's options, as keywords.
+
+    Example:
+        ::
+
+            straddled.initialize(model, "pca", data=rows)
     """
     from ..training.initializing import initialize_model
 
@@ -42,7 +64,21 @@ def initialize(
 
 
 def export(model: "Model", framework: Literal["torch", "keras"]) -> Any:
-    """A trained model as a `torch.nn.Module` or a Keras model, from rows to reconstructions in their own units."""
+    """Turn a trained model into a framework's own.
+
+    Args:
+        model: What `train` or `load` gave.
+        framework: `"torch"` or `"keras"`.
+
+    Returns:
+        A `torch.nn.Module` or a Keras model, from rows to reconstructions in their own units. It takes no blanks.
+
+    Example:
+        ::
+
+            module = straddled.export(straddled.load("results/model"), "torch")
+            encoder = module[:2]
+    """
     if framework not in FRAMEWORKS:
         raise unknown("framework", framework, FRAMEWORKS)
     require_extra(framework)

@@ -46,8 +46,8 @@ class Generative(Protocol):
 Initializer = KernelInitializer | NetworkInitializer | TrainedInitializer
 
 
-def needs_data(start: Initializer) -> bool:
-    return not isinstance(start, KernelInitializer) and getattr(start, "needs_data", True)
+def needs_data(initializer: Initializer) -> bool:
+    return not isinstance(initializer, KernelInitializer) and getattr(initializer, "needs_data", True)
 
 
 def require_autoencoder(name: str, architecture: Architecture) -> None:
@@ -59,32 +59,32 @@ def require_autoencoder(name: str, architecture: Architecture) -> None:
         )
 
 
-def draw_kernel(start: Initializer, shape: KernelShape, rng: np.random.Generator, groups: int = 1) -> np.ndarray:
+def draw_kernel(initializer: Initializer, shape: KernelShape, rng: np.random.Generator, groups: int = 1) -> np.ndarray:
     """A float32 kernel. `shape` is that of one group; the groups lie side by side along the outputs."""
-    if not isinstance(start, KernelInitializer):
+    if not isinstance(initializer, KernelInitializer):
         raise StraddledError(
-            f"{type(start).__name__} builds a whole network and cannot draw a single kernel. "
+            f"{type(initializer).__name__} builds a whole network and cannot draw a single kernel. "
             "Use straddled.initialize(model, name, data=rows)."
         )
-    parts = [np.asarray(start.draw(shape, rng), np.float32) for _ in range(groups)]
+    parts = [np.asarray(initializer.draw(shape, rng), np.float32) for _ in range(groups)]
     if parts[0].shape != shape.axes:
         raise StraddledError(
-            f"{type(start).__name__}.draw must return an array of shape {shape.axes}, got {parts[0].shape}."
+            f"{type(initializer).__name__}.draw must return an array of shape {shape.axes}, got {parts[0].shape}."
         )
     return np.concatenate(parts, axis=-1)
 
 
-def draw_kernels(start: Initializer, shapes: Sequence[KernelShape], rng: np.random.Generator) -> list[np.ndarray]:
+def draw_kernels(initializer: Initializer, shapes: Sequence[KernelShape], rng: np.random.Generator) -> list[np.ndarray]:
     """One kernel for each layer, each from a stream of its own."""
-    return [draw_kernel(start, *pair) for pair in zip(shapes, rng.spawn(len(shapes)), strict=True)]
+    return [draw_kernel(initializer, *pair) for pair in zip(shapes, rng.spawn(len(shapes)), strict=True)]
 
 
 def build_network(
-    start: Initializer, architecture: Architecture, rows: np.ndarray, rng: np.random.Generator, train: Trainer
+    initializer: Initializer, architecture: Architecture, rows: np.ndarray, rng: np.random.Generator, train: Trainer
 ) -> Network:
     """The untrained network that any kind of start gives."""
-    if isinstance(start, KernelInitializer):
-        return architecture.with_kernels(draw_kernels(start, architecture.shapes, rng))
-    if isinstance(start, NetworkInitializer):
+    if isinstance(initializer, KernelInitializer):
+        return architecture.with_kernels(draw_kernels(initializer, architecture.shapes, rng))
+    if isinstance(initializer, NetworkInitializer):
         return start.build(architecture, rows, rng)
     return start.build_by_training(architecture, train, rng)

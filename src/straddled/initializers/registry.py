@@ -5,7 +5,7 @@ import functools
 import re
 from collections.abc import Callable, Sequence
 from importlib.metadata import entry_points
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ..core.errors import StraddledError, unknown
 from ..core.options import as_texts, option_named, validate
@@ -28,7 +28,25 @@ _classes: dict[str, type] = {}
 
 
 def register(name: str) -> Callable[[Class], Class]:
-    """Add a class to the registry. It becomes a frozen dataclass, and its fields are its options."""
+    """A decorator that adds an initializer to the registry, so that every call and command takes its name.
+
+    The class defines `draw(shape, rng)`, or for a whole network `build(architecture, rows, rng)` or
+    `build_by_training(architecture, train, rng)`. It becomes a frozen dataclass, and its fields are its options.
+
+    Args:
+        name: Lower-case letters, digits and underscores.
+
+    Returns:
+        The decorator.
+
+    Example:
+        ::
+
+            @straddled.register("zeros")
+            class Zeros:
+                def draw(self, shape, rng):
+                    return numpy.zeros(shape.axes)
+    """
 
     def add(cls: Class) -> Class:
         if not re.fullmatch(r"[a-z][a-z0-9_]*", name) or name in ("paper", "all"):
@@ -55,7 +73,15 @@ def _plugins() -> dict[str, Any]:
 
 
 def names() -> list[str]:
-    """Every initialiser's name, installed plugins included, the paper's first."""
+    """List the initializers.
+
+    Returns:
+        Their names, installed plugins included, with the paper's eight first.
+
+    Example:
+        >>> names()[0]
+        'straddled'
+    """
     return list(dict.fromkeys([*PAPER, *sorted(_classes), *sorted(_plugins())]))
 
 
@@ -71,22 +97,28 @@ def lookup(name: str) -> type:
     return _classes[name]
 
 
-def resolve(start: str | Initializer, **options: Any) -> Initializer:
+def resolve(initializer: str | Initializer, **options: Any) -> Initializer:
     """An initialiser from its text form, or as given, with any further options set."""
-    if isinstance(start, str):
-        name, *pairs = (part.strip() for part in start.split(":"))
-        cls = lookup(name.lower())
-        texts = [pair.partition("=")[::2] for pair in pairs]
-        found = cls(**{key.strip(): option_named(cls, key.strip()).parse(text) for key, text in texts})
-    else:
-        found = start
-    if type(found) not in _classes.values():
-        raise StraddledError(f"Expected an initializer's name or an instance of a registered class, got {start!r}.")
-    for key in options:
-        option_named(type(found), key)
-    found = dataclasses.replace(found, **options)
-    validate(found)
-    return found
+    if isinstance(initializer, str):
+        initializer = _parsed(initializer)
+    if type(initializer) not in _classes.values():
+        raise StraddledError(
+            f"Expected an initializer's name or an instance of a registered class, got {initializer!r}."
+        )
+    parsed = {key: option_named(type(initializer), key).parse(value) for key, value in options.items()}
+    resolved: Initializer = dataclasses.replace(cast(Any, initializer), **parsed)
+    validate(resolved)
+    return resolved
+
+
+def _parsed(text: str) -> Any:
+    name, *pairs = text.split(":")
+    cls = lookup(name.strip().lower())
+    options = {}
+    for pair in pairs:
+        key, _, value = pair.strip().partition("=")
+        options[key.strip()] = option_named(cls, key.strip()).parse(value)
+    return cls(**options)
 
 
 def resolve_all(given: str | Sequence[str | Initializer]) -> list[Initializer]:
@@ -98,11 +130,11 @@ def resolve_all(given: str | Sequence[str | Initializer]) -> list[Initializer]:
     items = [item for item in items if item != ""]
     if not items:
         raise StraddledError("No initializer was named. `straddled list` shows them.")
-    starts = [resolve(name) for item in items for name in sets.get(str(item), [item])]
-    return list({describe(start): start for start in starts}.values())
+    resolved = [resolve(name) for item in items for name in sets.get(str(item), [item])]
+    return list({describe(initializer): initializer for initializer in resolved}.values())
 
 
-def describe(start: Initializer) -> str:
+def describe(initializer: Initializer) -> str:
     """The text form that `resolve` reads back, with only the options that differ from their defaults."""
-    name = next(name for name, cls in _classes.items() if cls is type(start))
-    return ":".join([name, *(f"{key}={text}" for key, text in as_texts(start, changed_only=True).items())])
+    name = next(name for name, cls in _classes.items() if cls is type(initializer))
+    return ":".join([name, *(f"{key}={text}" for key, text in as_texts(initializer, changed_only=True).items())])

@@ -16,7 +16,9 @@ from ..features.columns import find_column
 class ReadOptions:
     label: str = option("", "A column of classes, which is not a feature; first and last work as names.")
     ignore: str = option("", "Columns that are not features, separated by commas.", repeatable=True)
-    keep: str = option("", "Columns that are features although they look like a counter, an id or a time.", repeatable=True)
+    keep: str = option(
+        "", "Columns that are features although they look like a counter, an id or a time.", repeatable=True
+    )
     missing: str = option("", "Numbers that stand for a blank, such as -200.", repeatable=True)
     decimal: Literal["auto", "point", "comma"] = option("auto", "The decimal mark.")
     header: Literal["auto", "yes", "no"] = option("auto", "Whether the table has a row of column names.")
