@@ -86,5 +86,5 @@ def build_network(
     if isinstance(initializer, KernelInitializer):
         return architecture.with_kernels(draw_kernels(initializer, architecture.shapes, rng))
     if isinstance(initializer, NetworkInitializer):
-        return start.build(architecture, rows, rng)
-    return start.build_by_training(architecture, train, rng)
+        return initializer.build(architecture, rows, rng)
+    return initializer.build_by_training(architecture, train, rng)
