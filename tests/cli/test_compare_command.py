@@ -97,7 +97,7 @@ def test_images_get_reconstructions_and_users_text_stays_text(store, cli):
         ("--tied --layers 8,8 --initializers paper,rbm", "one code in the middle"),
         ("--runs many", "not a valid integer"),
         ("--loss bce --output linear", "--output sigmoid"),
-        ("--label y", "your own files"),
+        ("--label y", "your own tables"),
     ],
 )
 def test_bad_input_gets_one_line_before_any_run(store, cli, options, message):
