@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .adapters.slots import Report
-from .api.initializing import draw, export, initialize
+from .api.exporting import export
+from .api.initializing import draw, initialize
 from .core.errors import StraddledError
 from .core.options import option
 from .initializers.conformance import check_initializer

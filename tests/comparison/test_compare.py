@@ -13,7 +13,7 @@ from straddled.data.dataset import Dataset
 from straddled.parallel.executor import Done, Executor, Progress
 from straddled.parallel.placement import Placement
 from straddled.reports.tables import findings
-from straddled.training.loop import Epoch
+from straddled.training.history import Epoch
 
 SMALL = {"runs": 3, "epochs": 6, "batch_size": 32}
 

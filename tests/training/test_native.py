@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba.core.errors import NumbaError
 
 from straddled import Autoencoder
 from straddled.data.dataset import Dataset
@@ -14,6 +15,7 @@ from straddled.data.splits import split
 from straddled.initializers.registry import resolve
 from straddled.training.config import TrainingConfig
 from straddled.training.engines.native import engine_for_cores
+from straddled.training.engines.native.jit import compiled
 from straddled.training.engines.native.products import PANEL, product
 from straddled.training.engines.native.single import NativeEngine
 from straddled.training.engines.native.vectors import LANES
@@ -84,3 +86,11 @@ print(LANES, straddled.Autoencoder("he_normal", epochs=3, output="sigmoid").fit(
     here = Autoencoder("he_normal", epochs=3, output="sigmoid").fit(np.random.default_rng(0).random((300, 21)))
     expected = [16 if features else 4, here.history_.val_loss.iloc[-1]]
     assert list(map(float, printed.split())) == pytest.approx(expected, rel=1e-4)
+
+
+def test_numba_still_takes_the_option_that_turns_off_reference_counting():
+    def allocates(count):
+        return np.zeros(count)
+
+    with pytest.raises(NumbaError, match="NRT"):
+        compiled(allocates)(3)

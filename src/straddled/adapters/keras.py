@@ -13,11 +13,9 @@ from keras import layers, ops
 
 from ..core.errors import StraddledError
 from ..core.seeds import stream
-from ..features.scaler import Scaler
 from ..initializers.contracts import Initializer as AnyInitializer
 from ..initializers.contracts import draw_kernel
 from ..initializers.registry import describe, resolve
-from ..nn.network import Network
 from ..nn.shapes import KernelShape
 from .slots import Slot, Weight, swap_channels
 
@@ -118,31 +116,6 @@ def state(model: keras.Model) -> dict[str, np.ndarray]:
 
 def restore(model: keras.Model, state: dict[str, np.ndarray]) -> None:
     model.set_weights(list(state.values()))
-
-
-def to_keras(network: Network, name: str | None = None) -> keras.Sequential:
-    """Dense layers with the network's weights. It saves and loads without this package."""
-    model = keras.Sequential([keras.Input((len(network.layers[0].kernel),))], name=name)
-    for layer in network.layers:
-        kind, leaky = layer.activation.name, layer.activation.name == "leaky_relu"
-        model.add(layers.Dense(len(layer.bias), None if leaky else kind, kernel_initializer="zeros"))
-        if leaky:  # by name it would have Keras's own slope
-            model.add(layers.LeakyReLU(layer.activation.leak))
-    model.set_weights(list(network.arrays.values()))
-    return model
-
-
-def export(network: Network, scaler: Scaler) -> keras.Sequential:
-    """From rows to reconstructions in the table's own units, with the layers `encoder` and `decoder` in between."""
-    return in_own_units([to_keras(network.encoder, "encoder"), to_keras(network.decoder, "decoder")], scaler)
-
-
-def in_own_units(parts: list[keras.Layer], scaler: Scaler, unscale: bool = True) -> keras.Sequential:
-    offset, spread = scaler.offset, scaler.spread
-    # The offset goes on its own, or a large one would cost precision.
-    before = [layers.Rescaling(1.0, (-offset).tolist()), layers.Rescaling((1 / spread).tolist())]
-    after = [layers.Rescaling(spread.tolist(), offset.tolist())] if unscale else []
-    return keras.Sequential([keras.Input((len(offset),)), *before, *parts, *after])
 
 
 def _array(tensor: Any) -> np.ndarray:

@@ -9,7 +9,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..core.errors import StraddledError
-from ..features.scaler import Scaler
 from ..nn.shapes import KernelShape
 
 
@@ -54,9 +53,6 @@ class Adapter(Protocol):
         """A copy of all that `restore` needs to bring a fresh model to this one's state."""
 
     def restore(self, model: Any, state: dict[str, np.ndarray]) -> None: ...
-
-    def in_own_units(self, parts: list[Any], scaler: Scaler, unscale: bool = True) -> Any:
-        """The parts in a chain that scales its inputs first and, with `unscale`, turns its outputs back."""
 
 
 def framework_of(model: Any) -> str:

@@ -1,22 +1,16 @@
-"""The Python calls that reach the frameworks: draw a kernel, initialise a model, export a trained one."""
+"""`straddled.draw` and `straddled.initialize`."""
 
 from collections.abc import Sequence
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 import numpy as np
 
 from ..adapters.slots import Report
-from ..core.errors import StraddledError, require_extra, unknown
+from ..core.errors import StraddledError
 from ..core.seeds import stream
 from ..initializers.contracts import Initializer, draw_kernels
 from ..initializers.registry import resolve
 from ..nn.shapes import KernelShape
-
-if TYPE_CHECKING:
-    from ..detection.model import Model
-
-FRAMEWORKS = ("torch", "keras")
 
 
 def draw(name: str | Initializer, shape: Sequence[int], seed: int | None = None, **options: Any) -> np.ndarray:
@@ -61,28 +55,6 @@ def initialize(
     from ..training.initializing import initialize_model
 
     return initialize_model(model, resolve(name, **options), None if data is None else _examples(data), seed)
-
-
-def export(model: "Model", framework: Literal["torch", "keras"]) -> Any:
-    """Turn a trained model into a framework's own.
-
-    Args:
-        model: What `train` or `load` gave.
-        framework: `"torch"` or `"keras"`.
-
-    Returns:
-        A `torch.nn.Module` or a Keras model, from rows to reconstructions in their own units. It takes no blanks.
-
-    Example:
-        ::
-
-            module = straddled.export(straddled.load("results/model"), "torch")
-            encoder = module[:2]
-    """
-    if framework not in FRAMEWORKS:
-        raise unknown("framework", framework, FRAMEWORKS)
-    require_extra(framework)
-    return import_module(f"..adapters.{framework}", __package__).export(model.network, model.scaler)
 
 
 def _examples(data: Any) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..analysis.convergence import Convergence, first
 from ..analysis.significance import half_interval, holm, paired_p, student_p
-from ..training.loop import RunResult
+from ..training.history import RunResult
 
 
 @dataclass(frozen=True)

@@ -62,10 +62,6 @@ def read_like(source: Any, like: HasSchema, read_options: ReadOptions = AS_FOUND
     return ready
 
 
-def read_file(path: Any, read_options: ReadOptions, like: HasSchema, need_label: bool = True) -> Dataset:
-    return read_like(path, like, read_options, need_label)
-
-
 def _training_data(source: Any, read_options: ReadOptions) -> Dataset:
     given = list(as_texts(read_options, changed_only=True))
     if given and _is_ready_made(source):

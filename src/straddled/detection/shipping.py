@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..adapters.exports import exporter
 from ..adapters.slots import adapter_for
 from ..data.dataset import Dataset
 from ..data.splits import Split
@@ -56,5 +57,5 @@ def _in_own_units(checkpoint: Checkpoint, split: Split, data: Dataset) -> Packag
     example = np.array([split.scaler.unscale(split.fill)] * 2, np.float32)
     classifies = trainable.config.classifies
     with trainable.random_state(checkpoint.run):
-        model = adapter_for(model).in_own_units([model], split.scaler, unscale=not classifies)
+        model = exporter(trainable.framework).in_own_units([model], split.scaler, unscale=not classifies)
     return PackagedModel(model, example, data.classes.tolist() if classifies else [])

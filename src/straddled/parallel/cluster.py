@@ -16,7 +16,7 @@ from ..core.errors import StraddledError
 from ..core.spelling import spelled
 from ..data.dataset import Dataset
 from ..training.devices import require_gpu
-from ..training.loop import Epoch
+from ..training.history import Epoch
 from .jobs import Job, Report, Values
 
 CONNECT_SECONDS = 15

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from ..core.errors import require_extra
 from ..data.dataset import Dataset
-from ..training.loop import Epoch
+from ..training.history import Epoch
 from .jobs import Report, Workers
 from .local import LocalWorkers
 from .placement import Placement

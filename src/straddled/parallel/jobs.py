@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ..core.spelling import INTERFACE, Interface, called_from
 from ..data.dataset import Dataset
-from ..training.loop import Callback, Epoch
+from ..training.history import Callback, Epoch
 
 REPORT_SECONDS = 0.2
 Values = dict[int, Any]  # by the tasks' keys

@@ -19,7 +19,7 @@ from matplotlib.ticker import FuncFormatter, LogFormatter
 
 from ..analysis.significance import half_interval
 from ..comparison.summary import InitializerRuns, Summary
-from ..training.loop import RunResult
+from ..training.history import RunResult
 
 STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
 # Matplotlib's own, and then what Linux, macOS and Windows may have for Chinese, Japanese and Korean.

@@ -17,7 +17,7 @@ from ..detection.contest import Contestant, judge
 from ..io.files import scratch_folder
 from ..io.options import ReadOptions
 from .loading import load
-from .models import SEEN_ROWS, USUAL_TAG
+from .models import SEEN_ROWS, usual_label
 from .runs import DEFAULT_EXPERIMENT, KIND_TAG, MODEL_TAG, NOT_FOUND, SETTING, USER_TAG, chosen_experiment, tagged, user
 from .store import address
 
@@ -198,4 +198,4 @@ def _contestant(client: MlflowClient, uri: str, run_id: str, validation: Any, re
     data = read_like(validation, model, read_options)
     with scratch_folder() as folder:
         seen = np.load(client.download_artifacts(run_id, SEEN_ROWS, str(folder)), allow_pickle=False)
-    return Contestant(model, data, seen, client.get_run(run_id).data.tags[USUAL_TAG])
+    return Contestant(model, data, seen, usual_label(client.get_run(run_id).data.tags, data.labels))

@@ -12,7 +12,7 @@ from ..comparison.plan import Comparison
 from ..core.errors import StraddledError, differences
 from ..core.spelling import spelled
 from ..io.files import scratch_folder
-from ..training.loop import RunResult
+from ..training.history import RunResult
 from ..training.records import read_result
 from ..training.tasks import TrainingTask
 from .claims import claim, is_running, still_running

@@ -12,10 +12,9 @@ from .config import TrainingConfig
 from .dense import DenseModel
 from .devices import running_on
 from .engines import Engine, run_epoch
-from .history import Callback, Epoch, Monitor, RunResult
+from .history import Callback, Monitor, RunResult
 from .trainable import Trainable
 
-__all__ = ["Callback", "Epoch", "RunResult"]  # COMPAT
 Part = Literal["train", "validation", "tuning"]
 
 

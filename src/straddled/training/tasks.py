@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import Any
 
 import numpy as np
 
@@ -35,10 +34,6 @@ class TrainingTask:
         return cls(result.config, result.run, result.tuned)
 
     @property
-    def classifies(self) -> bool:
-        return self.config.classifies  # COMPAT
-
-    @property
     def stack_key(self) -> tuple:
         """Dense runs that agree in this can train as one model."""
         own = ("initializer", "learning_rate")
@@ -47,9 +42,6 @@ class TrainingTask:
 
     def model(self, data: Dataset) -> Trainable:
         return trainable(self.config, data)
-
-    def blueprint(self, data: Dataset) -> Any:  # COMPAT
-        return None if self.config.architecture == "dense" else self.model(data)
 
     def split(self, data: Dataset) -> Split:
         with_classes = self.config.classifies and not data.packing

@@ -120,7 +120,7 @@ class StudyPlan:
         known_as = [self.identity, self._as_written().identity]
         with storage_errors(url):
             study = open_study(self.name, storage, known_as, directions, pruner, self.base.seed)
-            if TrainingTask(self.base).classifies or "separability" in self.objectives:
+            if self.base.classifies or "separability" in self.objectives:
                 self._check_labels(study)
         return study
 
@@ -190,6 +190,4 @@ def _trainable_space(name: str, data: Dataset, base: TrainingConfig) -> Space:
 
 
 def _separable(data: Dataset, base: TrainingConfig) -> bool:
-    task = TrainingTask(base)
-    blueprint = task.blueprint(data)
-    return bool(len(data.classes)) and not task.classifies and (not blueprint or hasattr(blueprint.make(), "encoder"))
+    return len(data.classes) > 0 and not base.classifies and TrainingTask(base).model(data).has_encoder

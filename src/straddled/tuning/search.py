@@ -13,7 +13,7 @@ from ..initializers.registry import describe
 from ..parallel.executor import Executor, Progress
 from ..parallel.placement import Placement
 from ..training.config import TrainingConfig
-from ..training.loop import Epoch, RunResult
+from ..training.history import Epoch, RunResult
 from ..training.tasks import TrainingTask
 from .objectives import OBJECTIVES
 from .plan import StudyPlan

@@ -185,7 +185,7 @@ def _training_option(name: str, base: TrainingConfig) -> Option:
 
 def _least_width(base: TrainingConfig) -> int:
     """A hidden layer must stay wider than the bottleneck, or it would become the bottleneck."""
-    return 1 if base.architecture == "classifier" else min(base.layers) + 1
+    return 1 if base.classifies else min(base.layers) + 1
 
 
 def _widened(base: TrainingConfig, width: int) -> tuple[int, ...]:
@@ -193,7 +193,7 @@ def _widened(base: TrainingConfig, width: int) -> tuple[int, ...]:
     if width == max(base.layers):
         return base.layers
     layers = [width] * len(base.layers)
-    if base.architecture != "classifier":
+    if not base.classifies:
         bottleneck = base.dense(1).encoder_depth - 1
         layers[bottleneck] = base.layers[bottleneck]
     return tuple(layers)

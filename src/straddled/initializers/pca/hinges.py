@@ -65,7 +65,8 @@ def _forward_selection(gram: np.ndarray, covariances: np.ndarray, count: int) ->
     for step in range(count):
         gains = explained / np.maximum(remaining, 1e-9)
         gains[picks] = -np.inf
-        picks.append(pick := int(gains.argmax()))
+        pick = int(gains.argmax())
+        picks.append(pick)
         earlier, size = factor[:step, pick], np.sqrt(max(remaining[pick], 1e-9))
         factor[step] = column = (gram[pick] - earlier @ factor[:step]) / size
         # Taking the pick out of the residuals subtracts column x dual, and its transpose, from the overlaps.

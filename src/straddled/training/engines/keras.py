@@ -8,7 +8,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from ...adapters.keras import to_keras
+from ...adapters.exports.keras import to_keras
 from ...core.errors import StraddledError
 from ...core.spelling import spelled
 from ...nn.losses import RMSE_FLOOR, imputed

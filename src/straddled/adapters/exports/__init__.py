@@ -1,0 +1,8 @@
+"""From our arrays to a framework's model. Each module has `export` and `in_own_units`."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+def exporter(framework: str) -> ModuleType:
+    return import_module(f"{__name__}.{framework}")
