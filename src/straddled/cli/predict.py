@@ -18,7 +18,7 @@ from .options import Command, field_options, given, switch
 @click.option("--out", type=click.Path(path_type=Path), help="A .csv, .tsv or .parquet file. Default: standard output.")
 @click.option("--quantile", type=float, help="The share of held-out rows left unflagged. Default: as trained.")
 @switch("--reconstruct", "Add the reconstruction.")
-@field_options(ReadOptions, without=("label", "ignore", "keep"))
+@field_options(ReadOptions, without=("label", "ignore", "keep", "categorical"))
 def predict(
     model: str, file: Path, out: Path | None, quantile: float | None, reconstruct: bool | None, **options: Any
 ) -> None:

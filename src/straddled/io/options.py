@@ -19,6 +19,7 @@ class ReadOptions:
     keep: str = option(
         "", "Columns that are features although they look like a counter, an id or a time.", repeatable=True
     )
+    categorical: str = option("", "Columns that are categories although they hold numbers.", repeatable=True)
     missing: str = option("", "Numbers that stand for a blank, such as -200.", repeatable=True)
     decimal: Literal["auto", "point", "comma"] = option("auto", "The decimal mark.")
     header: Literal["auto", "yes", "no"] = option("auto", "Whether the table has a row of column names.")
