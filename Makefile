@@ -6,7 +6,7 @@ INSTALL := $(BIN)/pip install --quiet --no-compile --prefer-binary --constraint 
 # pip would compile on one core, and the libraries' own tests too. A few of their files are not meant to compile.
 COMPILE := $(BIN)/python -m compileall -qq -j 0 -x 'site-packages/.*/tests/' .venv/lib || true
 
-.PHONY: compare test ui bench bench-gpu leaderboard
+.PHONY: compare test ui bench bench-gpu bench-zoo leaderboard
 
 compare: .venv/core
 	$(BIN)/mlflow run . -e compare --env-manager local
@@ -27,6 +27,9 @@ bench: .venv/bench
 
 bench-gpu: .venv/bench
 	$(BIN)/python benchmarks/gpu.py
+
+bench-zoo: .venv/bench
+	$(BIN)/python benchmarks/zoo
 
 leaderboard: .venv/core
 	$(BIN)/python benchmarks/leaderboard.py

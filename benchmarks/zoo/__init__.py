@@ -1,0 +1,1 @@
+"""Autoencoders as their users write them, and what each initializer does for them."""
