@@ -8,6 +8,8 @@ from straddled.data.loading import load
 from straddled.io.options import ReadOptions
 
 FOLDER = Path(os.environ.get("STRADDLED_DATA", "."))
+# The tables here are held to their numbers, so that losses are comparable.
+PENGUIN_CATEGORIES = "studyName, Region, Island, Stage, Clutch Completion, Sex"
 READINGS = {
     "skab_anomaly-free.csv": ReadOptions(),
     "skab_valve1_0.csv": ReadOptions(label="anomaly", ignore="changepoint"),
@@ -15,7 +17,7 @@ READINGS = {
     "AirQualityUCI.csv": ReadOptions(missing="-200"),
     "ECG5000_TRAIN.txt": ReadOptions(label="first"),
     "secom_x_test.csv": ReadOptions(label="y"),
-    "penguins_raw.csv": ReadOptions(label="Species", ignore="Sample Number"),
+    "penguins_raw.csv": ReadOptions(label="Species", ignore=f"Sample Number, {PENGUIN_CATEGORIES}"),
     "milk-powder.csv": ReadOptions(label="labels"),
 }
 

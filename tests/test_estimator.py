@@ -25,8 +25,10 @@ def test_it_works_in_a_pipeline_and_leaves_no_store(sensors, tmp_path, monkeypat
 def test_a_dataframes_columns_go_by_name(sensors):
     table = sensors().assign(site="north", at=pd.Timestamp(0), n=range(600)).astype({"flow": object})
     table.loc[3, "flow"] = "ERR"
-    model = Autoencoder().fit(table)
-    assert list(model.feature_names_in_) == list(sensors(2).columns)
+    with pytest.warns(UserWarning, match=r"not features: at \(a time\), n \(a row counter\)"):
+        model = Autoencoder().fit(table)
+    assert model.left_out_ == {"at": "a time", "n": "a row counter"}
+    assert list(model.feature_names_in_) == [*sensors(2).columns, "site"]
     np.testing.assert_array_equal(model.score_samples(table.iloc[:, ::-1].assign(extra=1)), model.score_samples(table))
     assert list(model.explain(table[10:12]).index) == [10, 11]
     with pytest.raises(StraddledError, match="'heat'"):

@@ -1,5 +1,7 @@
 """The autoencoder as a scikit-learn estimator: a shell over `train`."""
 
+import warnings
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -11,7 +13,7 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .api.training import train
-from .core.errors import StraddledError
+from .core.errors import StraddledError, listing
 from .detection.model import DEFAULT_QUANTILE
 
 FEWEST_ROWS = 3  # one to train on, one to stop by and one to validate
@@ -28,7 +30,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         layers: The hidden widths, with the latent space in the middle, such as `(64, 8, 64)`.
         activation: The hidden layers' activation, such as `"relu"`.
         output: The output layer's activation: `"linear"` or `"sigmoid"`.
-        scale: How each column is scaled: `"standard"`, `"minmax"` or `"none"`.
+        scale: How each column is scaled: `"robust"`, `"standard"`, `"minmax"` or `"none"`.
         loss: `"rmse"`, `"mse"` or `"bce"`.
         optimizer: `"adam"`, `"momentum"` or `"sgd"`.
         learning_rate: The step size.
@@ -48,6 +50,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         l2: The penalty on the sum of the kernels' squares.
         max_norm: The greatest length of a unit's incoming weights.
         tied: Whether the decoder's kernels are the encoder's, transposed.
+        categorical: Columns that are categories although they hold numbers: names, or for an array positions.
         preset: `"practical"` or `"paper"`.
         quantile: The share of held-out rows that `predict` leaves unflagged.
         n_jobs: How many cores heavy steps may use; None is one, and -1 is all.
@@ -57,6 +60,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         model_: The trained model, which can be saved and served.
         history_: The losses of each epoch.
         feature_names_in_: The columns of a DataFrame that are used.
+        left_out_: Its other columns, each with the reason, such as `"an identifier"`. `fit` also warns of them.
 
     Example:
         >>> rows = np.random.default_rng(0).random((200, 6))
@@ -91,6 +95,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         l2: float | None = None,
         max_norm: float | None = None,
         tied: bool | None = None,
+        categorical: str | Sequence[str | int] | None = None,
         preset: str = "practical",
         quantile: float = DEFAULT_QUANTILE,
         n_jobs: int | None = None,
@@ -120,6 +125,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         self.l2 = l2
         self.max_norm = max_norm
         self.tied = tied
+        self.categorical = categorical
         self.preset = preset
         self.quantile = quantile
         self.n_jobs = n_jobs
@@ -130,7 +136,14 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         self._by_name = isinstance(X, pd.DataFrame)
         if not self._by_name:
             X = self._checked(X, reset=True, ensure_min_samples=FEWEST_ROWS)
-        result = train(X, **self._options())
+        options = self._options()
+        if self.categorical is not None and not self._by_name:
+            options["keep"] = list(range(X.shape[1]))
+        result = train(X, **options)
+        self.left_out_ = dict(result.data.unused)
+        if self.left_out_:
+            reasons = listing(f"{name} ({reason})" for name, reason in self.left_out_.items())
+            warnings.warn(f"These columns are not features: {reasons}. Drop them to silence this.", stacklevel=2)
         self.model_ = result.model
         self.history_ = result.curves.drop(columns=["initializer", "run"])
         self._n_features_out = self.model_.network.architecture.code_width

@@ -21,7 +21,7 @@ JSON = "application/json"
 @pytest.fixture
 def trained(store, cli, sensors):
     table = sensors().assign(speed=lambda table: table.speed.round())
-    table.assign(site="north").to_csv("t.csv", index=False)
+    table.assign(day="2024-05-01").to_csv("t.csv", index=False)
     cli("train --data t.csv --missing -200 --out o --register pump")
     return table
 

@@ -20,6 +20,7 @@ def export(model: "Model", framework: Literal["torch", "keras"]) -> Any:
 
     Returns:
         A `torch.nn.Module` or a Keras model, from rows to reconstructions in their own units. It takes no blanks.
+        A boolean is 0 or 1, and a category is one-hot: `model.features(frame)` gives a table in that form.
 
     Example:
         ::

@@ -171,7 +171,7 @@ def _register(result: TrainingResult, name: str, validation: Any, read_options: 
     from .registering import register_model
 
     held_out = result.data.validation
-    options = {key: value for key, value in read_options.items() if key not in ("ignore", "keep")}
+    options = {key: value for key, value in read_options.items() if key not in ("ignore", "keep", "categorical")}
     options["label"] = (held_out and held_out.label_name) or ""  # the validation rows may have none
     register_model(result, name, validation=validation, verbose=verbose, **options)
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..analysis.convergence import Convergence
 from ..data.dataset import Dataset
-from ..data.splits import Split
+from ..data.splits import Split, validation_rows
 from ..detection.labels import anomaly_class, commonest, detection, label_text
 from ..detection.model import Assessment, Model
 from ..initializers.registry import describe
@@ -59,7 +59,9 @@ class TrainingResult:
         """Of the validation rows, where the model gives scores and they have labels."""
         if not isinstance(self.model, Model) or self.split.labels is None:
             return None
-        return self.model.assess_scaled(self.split.validation)
+        task = self.task
+        rows = validation_rows(self.data, self.split.scaler, task.config.seed, task.run, task.tuning)
+        return self.model.assess_scaled(rows)
 
     @cached_property
     def measures(self) -> dict[str, float]:

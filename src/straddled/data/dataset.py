@@ -15,7 +15,7 @@ from ..core.spelling import spelled
 from ..features.columns import PLAIN_FORMAT, FileFormat, numbered
 from ..features.encoder import as_array
 from ..features.roles import Role
-from ..features.scaler import Scaler
+from ..features.scaler import Scaler, needs_robust
 from ..features.schema import Schema
 from .labels import Labels, labels_digest
 from .packing import Packing
@@ -37,6 +37,7 @@ class Dataset:
     packing: Packing | None = None  # for a Python caller's own inputs and targets
     form: FileFormat = PLAIN_FORMAT
     roles: Mapping[str, Role] = field(default_factory=dict)  # of the columns that are not numbers
+    unused: Mapping[str, str] = field(default_factory=dict)  # why each other column of the table is no feature
     label_width: int = 0  # see `Labels`
     notes: tuple[str, ...] = ()  # how the file was read
     validation: "Dataset | None" = None  # rows to report on, in place of a random part
@@ -72,6 +73,15 @@ class Dataset:
     @property
     def value_range(self) -> tuple[float, float]:
         return float(np.nanmin(self.rows)), float(np.nanmax(self.rows))
+
+    @cached_property
+    def needs_robust(self) -> bool:
+        """Whether a column has a glitch or a heavy tail, or is constant."""
+        return needs_robust(self.rows, self.usable, self.schema.owners)
+
+    @property
+    def holds_images(self) -> bool:
+        return self.image_shape is not None or self.rows.dtype == np.uint8
 
     @property
     def sources(self) -> list[str]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..core.errors import StraddledError
 from ..core.seeds import sample, stream
-from ..features.scaler import ScaleName, Scaler
+from ..features.scaler import ScaleName, Scaler, fit_scaler
+from ..features.tails import NO_GLITCHES
 from ..nn.losses import imputed
 from .dataset import Dataset
 
@@ -17,7 +18,7 @@ MAX_TUNING_ROWS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Scaled float32 rows, with NaN for blanks."""
+    """Scaled float32 rows, with NaN for blanks and glitches."""
 
     scaler: Scaler
     train: np.ndarray
@@ -55,6 +56,14 @@ def partition(data: Dataset, seed: int, run: int, tuning: bool) -> tuple[np.ndar
     return train_index, validation_index, tuning_index
 
 
+def validation_rows(data: Dataset, scaler: Scaler, seed: int, run: int, tuning: bool) -> np.ndarray:
+    """A split's validation rows as a model would be given them: scaled, and with their glitches."""
+    if data.validation:
+        return scaler.scale(data.validation.rows, data.validation.usable)
+    _, index, _ = partition(data, seed, run, tuning)
+    return scaler.scale(data.rows, index)
+
+
 def _share(index: np.ndarray, share: float) -> int:
     return max(round(share * len(index)), 1)
 
@@ -64,8 +73,10 @@ def split(
 ) -> Split:
     """With `classify`, each row ends with its class, as its target."""
     train_index, validation_index, tuning_index = partition(data, seed, run, tuning)
-    paper_scaler = data.paper_scaler if scale == "minmax" else None
-    scaler = paper_scaler or Scaler.fit(data.rows, train_index, scale)
+    if data.paper_scaler and scale == "minmax":
+        scaler, glitches = data.paper_scaler, NO_GLITCHES
+    else:
+        scaler, glitches = fit_scaler(data.rows, train_index, scale, data.schema.owners)
     validation = data.validation or data
     if data.validation:
         validation_index = data.validation.usable
@@ -74,7 +85,9 @@ def split(
         return data.class_indices(_labels(part, index), len(index))
 
     def rows(part: Dataset, index: np.ndarray) -> np.ndarray:
-        scaled = scaler.scale(part.rows, index)
+        scaled = glitches.blanked(scaler.scale(part.rows, index), part.rows, index)
+        if len(glitches.features):
+            scaled[np.isnan(scaled).all(axis=1)] = scaler.fill  # a row with no value has no loss
         if not classify:
             return scaled
         targets = classes(part, index)

@@ -73,6 +73,6 @@ def _error(model: Model, codes: np.ndarray, champion: Contestant, index: np.ndar
     places = {name: place for place, name in enumerate(model.schema.features)}
     order = [places[name] for name in champion.model.schema.features]
     scaler = champion.model.scaler
-    outputs = scaler.scale(model.decode(codes)[:, order])
+    outputs = scaler.scale(model.scaler.unscale(model.network.decode(codes))[:, order])
     targets = scaler.scale(champion.data.rows, index)
     return float(row_losses("rmse", outputs, targets).mean())

@@ -1,5 +1,6 @@
 """The detector: its parts, and the calibration that makes one score of their distances."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,17 +25,19 @@ class Detector:
     calibration: Calibration
 
     @classmethod
-    def fit(cls, network: Network, fill: np.ndarray, train: np.ndarray, held_out: np.ndarray) -> "Detector":
+    def fit(
+        cls, network: Network, fill: np.ndarray, train: np.ndarray, held_out: np.ndarray, categories: Sequence[slice]
+    ) -> "Detector":
         """Fit the parts to scaled training rows, and calibrate them on scaled rows that were not trained on."""
         rng = np.random.default_rng(0)
         most = min(FIT_ROWS, max(FIT_CELLS // train.shape[1], 500))
-        evidence = examine(network, fill, sample(train, most, rng))
+        evidence = examine(network, fill, sample(train, most, rng), categories)
         parts = {name: part.fit(evidence, rng) for name, part in PARTS.items()}
 
         held_out = sample(held_out, FIT_ROWS, rng)
         distances = []
         for at in blocks(*held_out.shape):
-            evidence = examine(network, fill, held_out[at].astype(float))
+            evidence = examine(network, fill, held_out[at].astype(float), categories)
             distances.append(_distances(parts, evidence))
         return cls(parts, Calibration.fit(np.concatenate(distances)))
 
@@ -49,7 +52,7 @@ class Detector:
         return total
 
 
-def examine(network: Network, fill: np.ndarray, scaled: np.ndarray) -> Evidence:
+def examine(network: Network, fill: np.ndarray, scaled: np.ndarray, categories: Sequence[slice]) -> Evidence:
     """Run the network on scaled rows. Each blank starts as `fill`, and becomes what the network makes of the rest."""
     blank = np.isnan(scaled)
     rows = imputed(scaled, fill)
@@ -58,7 +61,7 @@ def examine(network: Network, fill: np.ndarray, scaled: np.ndarray) -> Evidence:
         for _ in range(IMPUTING_STEPS):
             rows[with_blanks] = imputed(scaled[with_blanks], network(rows[with_blanks]))
     codes = network.encode(rows)
-    return Evidence(rows, blank, codes, network.decode(codes))
+    return Evidence(rows, blank, codes, network.decode(codes), categories)
 
 
 def _distances(parts: dict[str, Part], evidence: Evidence) -> np.ndarray:

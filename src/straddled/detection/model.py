@@ -58,6 +58,11 @@ class Model:
         return self.schema.columns
 
     @property
+    def roles(self) -> dict[str, str]:
+        """For each of `columns`, whether it is a `"number"`, a `"category"` or a `"boolean"`."""
+        return self.schema.kinds
+
+    @property
     def schema(self) -> Schema:
         """The columns, with the role of each."""
         return self.encoder.schema
@@ -116,6 +121,24 @@ class Model:
         """
         return self.assess_scaled(self.encoder.encode(rows))
 
+    def features(self, rows: Any) -> pd.DataFrame:
+        """A table as the numbers that an exported model takes and gives.
+
+        Args:
+            rows: A DataFrame or an array, as for `assess`.
+
+        Returns:
+            Numbers in their own units, booleans as 0 or 1, and for each category a column such as `site=north` for
+            each level. Blanks are NaN.
+
+        Example:
+            ::
+
+                module = straddled.export(model, "torch")
+                module(torch.tensor(model.features(frame).to_numpy("float32")))
+        """
+        return pd.DataFrame(self.encoder.rows(rows), columns=self.schema.features)
+
     def threshold(self, quantile: float | None = None) -> float:
         """The score above which a row is flagged.
 
@@ -139,14 +162,17 @@ class Model:
             codes: One row for each, as `assess` gives them.
 
         Returns:
-            The rows, in the table's own units.
+            The rows, in the table's own units. With categories or booleans it is an array of objects.
 
         Example:
             ::
 
                 reconstructions = model.decode(model.assess(rows).codes)
         """
-        return self.scaler.unscale(self.network.decode(codes))
+        outputs = self.network.decode(codes)
+        if self.schema.roles:
+            return self.encoder.decode(outputs).to_numpy(object)
+        return self.scaler.unscale(outputs)
 
     def save(self, folder: str | PathLike) -> None:
         """Write the model as a folder that `straddled.load` opens and `mlflow models serve` serves.
@@ -179,12 +205,19 @@ class Model:
             present = at.start + np.flatnonzero(~is_empty)
             # In double precision, so that a row gives the same figures alone as in a batch.
             rows = scaled[present].astype(float)
-            evidence = examine(self.network, self.scaler.fill, rows)
-            error[present] = row_losses("rmse", evidence.outputs, rows)
+            evidence = examine(self.network, self.scaler.fill, rows, self.schema.categories)
+            error[present] = row_losses("rmse", evidence.outputs, rows) * self._error_factor(evidence.blank)
             score[present] = self.detector.scores(evidence)
             worst[present] = self.schema.owners[self.detector.blame(evidence).argmax(axis=1)]
             codes[present] = evidence.codes
         return Assessment(error, score, worst, codes)
+
+    def _error_factor(self, blank: np.ndarray) -> np.ndarray | float:
+        """Turns an RMSE over each row's features into one over its columns."""
+        if not self.schema.categories:
+            return 1.0
+        firsts = [span.start for span in self.schema.spans]
+        return np.sqrt(np.count_nonzero(~blank, axis=1) / np.count_nonzero(~blank[:, firsts], axis=1))
 
     def predict_scaled(self, scaled: np.ndarray, quantile: float | None, reconstruct: bool) -> pd.DataFrame:
         """`predict`, for features that the encoder has made."""

@@ -22,7 +22,7 @@ def package(result: RunResult, split: Split, data: Dataset, quantile: float = DE
             "Give more rows, and rows that differ."
         )
     with threadpool_limits(1):  # as in training; and during a comparison the other cores are busy
-        detector = Detector.fit(result.network, split.fill, split.train, _held_out(split, data))
+        detector = Detector.fit(result.network, split.fill, split.train, _held_out(split, data), data.schema.categories)
     return Model(Encoder(data.schema, split.scaler), result.network, detector, quantile)
 
 

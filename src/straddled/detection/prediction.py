@@ -80,6 +80,8 @@ def _side_by_side(others: pd.DataFrame, answers: pd.DataFrame) -> pa.Table:
 
 def _answer_column(cells: pd.Series) -> pa.Array:
     """Of one type in every block, even in one that is all blank."""
+    if isinstance(cells.dtype, pd.BooleanDtype):
+        return pa.array(cells)
     values = cells.to_numpy()
     if str(cells.name).startswith("code_"):
         values = values.astype(np.float32)  # as the network is; further digits would only take time to write

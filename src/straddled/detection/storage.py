@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from ..core.errors import check_format, damage_named
 from ..features.encoder import Encoder
 from ..features.scaler import Scaler
 from ..features.schema import Schema
+from ..features.tails import Bends, no_indices
 from ..nn.activations import Activation
 from ..nn.network import Network, narrowest
 from .calibration import Calibration
@@ -19,7 +20,7 @@ from .detector import Detector
 from .model import Model
 from .parts import PARTS
 
-FORMAT = 1
+FORMAT = 2
 FIRST_PARTS = ("residuals", "inputs", "prototypes")  # those of a model that does not name its own
 WITHIN_MLFLOW_MODEL = Path("data", "autoencoder")
 
@@ -36,7 +37,9 @@ def save(model: Model, folder: Path) -> None:
     }
     (folder / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
     holders = {"scaler": model.scaler, **model.detector.parts, "calibration": model.detector.calibration}
-    arrays = {f"{prefix}.{name}": array for prefix, holder in holders.items() for name, array in vars(holder).items()}
+    arrays: dict[str, Any] = {}
+    for prefix, holder in holders.items():
+        arrays |= _arrays_of(holder, prefix)
     np.savez(folder / "arrays.npz", allow_pickle=False, **arrays, **model.network.arrays)
 
 
@@ -45,7 +48,8 @@ def load(folder: Path) -> Model:
         description = json.loads((folder / "model.json").read_text(encoding="utf-8"))
         check_format("model", description["format"], FORMAT)
         activations = [Activation(**each) for each in description["activations"]]
-        with np.load(folder / "arrays.npz", allow_pickle=False) as arrays:
+        with np.load(folder / "arrays.npz", allow_pickle=False) as stored:
+            arrays = _migrated(dict(stored), description["format"])
             encoder = Encoder(Schema.from_description(description), _rebuilt(Scaler, "scaler", arrays))
             network = Network.from_arrays(arrays, activations)
             latent_layer = description.get("latent_layer") or narrowest(network.architecture.widths)
@@ -55,6 +59,26 @@ def load(folder: Path) -> Model:
         return Model(encoder, network, detector, description["quantile"])
 
 
-def _rebuilt(holder: Any, prefix: str, arrays: Mapping[str, np.ndarray]) -> Any:
-    """An instance of a dataclass whose fields are arrays."""
-    return holder(**{field.name: arrays[f"{prefix}.{field.name}"] for field in fields(holder)})
+def _migrated(arrays: dict[str, np.ndarray], stamp: int) -> dict[str, np.ndarray]:
+    """The arrays as the latest format has them."""
+    if stamp == 1:  # its columns are all numbers, and its scaling is straight
+        arrays |= {"scaler.constants": no_indices(), **_arrays_of(Bends(), "scaler.bends")}
+    return arrays
+
+
+def _arrays_of(holder: Any, prefix: str) -> dict[str, np.ndarray]:
+    """`holder` is a dataclass whose fields are arrays, or more such dataclasses."""
+    arrays: dict[str, np.ndarray] = {}
+    for field in fields(holder):
+        name = f"{prefix}.{field.name}"
+        value = getattr(holder, field.name)
+        arrays |= _arrays_of(value, name) if is_dataclass(value) else {name: value}
+    return arrays
+
+
+def _rebuilt(kind: Any, prefix: str, arrays: Mapping[str, np.ndarray]) -> Any:
+    """The inverse of `_arrays_of`."""
+    if not is_dataclass(kind):
+        return arrays[prefix]
+    values = {field.name: _rebuilt(field.type, f"{prefix}.{field.name}", arrays) for field in fields(kind)}
+    return kind(**values)  # type: ignore[operator]

@@ -22,22 +22,29 @@ class Encoder:
 
     def encode(self, data: Any) -> np.ndarray:
         """The features of a whole DataFrame or array, with NaN for blanks."""
+        return self.scaler.scale(self.rows(data))
+
+    def rows(self, data: Any) -> np.ndarray:
+        """Likewise, but in the table's own units."""
         if isinstance(data, pd.DataFrame):
-            return self.scale(self._rows_of_frame(data))
+            return self._codes_blanked(self._rows_of_frame(data))
         array = as_array(data)
         is_just_features = array.shape[1] == len(self.schema.columns) and not self.schema.roles
         if is_just_features and array.dtype.kind in "biuf":
-            return self.scale(array)
-        return self.scale(self._rows_of_frame(pd.DataFrame(array)))
+            return self._codes_blanked(array)
+        return self.rows(pd.DataFrame(array))
 
     def scale(self, rows: np.ndarray) -> np.ndarray:
         """The features of what `Schema.rows` gave."""
+        return self.scaler.scale(self._codes_blanked(rows))
+
+    def _codes_blanked(self, rows: np.ndarray) -> np.ndarray:
         missing = self.schema.form.missing
-        if missing:
-            # In float32, so that a code such as -999.9 matches however the rows were stored.
-            is_code = np.isin(rows.astype(np.float32), np.array(missing, np.float32))
-            rows = np.where(is_code, np.nan, rows)
-        return self.scaler.scale(rows)
+        if not missing:
+            return rows
+        # In float32, so that a code such as -999.9 matches however the rows were stored.
+        is_code = np.isin(rows.astype(np.float32), np.array(missing, np.float32))
+        return np.where(is_code & self.schema.is_number, np.nan, rows)
 
     def decode(self, features: np.ndarray) -> pd.DataFrame:
         """The table that features stand for, in its own units."""
@@ -51,7 +58,7 @@ class Encoder:
     def _rows_of_frame(self, frame: pd.DataFrame) -> np.ndarray:
         frame = with_text_names(frame)
         columns = [frame[name] for name in self.schema.find(list(frame.columns), "The input")]
-        reader = NumberReader(columns, usual=self.schema.form.decimal)
+        reader = NumberReader(columns, self.schema.form.missing, usual=self.schema.form.decimal)
         rows = self.schema.rows(columns, reader)
         reader.require_numbers()
         return rows

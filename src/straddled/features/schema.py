@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from ..core.errors import StraddledError, listing
 from .columns import PLAIN_FORMAT, FileFormat, numbered_width, require_columns
 from .numbers import NumberReader
-from .roles import NUMBER, Role, stored_role
+from .roles import NUMBER, Role, feature_names, stored_role
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +33,30 @@ class Schema:
 
     @cached_property
     def features(self) -> list[str]:
-        """A name for each feature. A column that is one feature gives it its own."""
-        return [
-            name if role.width == 1 else f"{name}[{place}]"
-            for name, role in zip(self.columns, self.column_roles, strict=True)
-            for place in range(role.width)
-        ]
+        """A name for each feature."""
+        pairs = zip(self.columns, self.column_roles, strict=True)
+        return [feature for name, role in pairs for feature in feature_names(name, role)]
+
+    @cached_property
+    def is_number(self) -> np.ndarray:
+        """For each feature, whether it is a column of numbers."""
+        return np.array([role == NUMBER for role in self.column_roles])[self.owners]
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """The features of each column."""
+        ends = np.cumsum([role.width for role in self.column_roles]).tolist()
+        return [slice(start, end) for start, end in pairwise([0, *ends])]
+
+    @cached_property
+    def categories(self) -> list[slice]:
+        """The features of each column that has several."""
+        return [span for span in self.spans if span.stop - span.start > 1]
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """The name of each column's role."""
+        return {name: role.kind for name, role in zip(self.columns, self.column_roles, strict=True)}
 
     def find(self, names: Sequence[str], source: str) -> list[str]:
         """A table's names for our columns. With no names it must be laid out as in training, or be only those."""
@@ -60,9 +79,8 @@ class Schema:
 
     def cells(self, rows: np.ndarray) -> pd.DataFrame:
         """The table that unscaled features stand for."""
-        starts = np.flatnonzero(np.diff(self.owners)) + 1
-        parts = zip(self.columns, self.column_roles, np.hsplit(rows, starts), strict=True)
-        return pd.DataFrame({name: role.decode(features) for name, role, features in parts})
+        parts = zip(self.columns, self.column_roles, self.spans, strict=True)
+        return pd.DataFrame({name: role.decode(rows[:, span]) for name, role, span in parts})
 
     @property
     def description(self) -> dict[str, Any]:

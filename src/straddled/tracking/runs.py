@@ -17,9 +17,10 @@ from mlflow.entities import DatasetInput, InputTag, LoggedModelOutput, Param, Ru
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model as ModelFile
 
-from ..core.errors import StraddledError
+from ..core.errors import StraddledError, listing
 from ..core.owners import this_process
 from ..data.dataset import Dataset
+from ..data.reading import grouped
 from .metrics import log_metrics
 from .store import FAILURES, address, how_to_browse, open_store, store_errors
 
@@ -31,10 +32,12 @@ OWNER_TAG = "straddled.owner"
 NAME_TAG = "straddled.name"  # which stays when a run is renamed in the UI
 MODEL_TAG = "straddled.model"  # the id of the logged model that `register` takes from the run
 BEST_TAG = "straddled.best"
+ROLE_TAG = "straddled.columns."  # before a role, such as category; it lists the columns
 PARENT_TAG = "mlflow.parentRunId"
 USER_TAG = "mlflow.user"
 EXPERIMENT_KIND_TAG = "mlflow.experimentKind"
 SETTING = "setting."  # before our parameters, because the launcher has logged the bare names in its own spelling
+LONGEST_TAG = 5000  # characters, in any store
 DEFAULT_EXPERIMENT = "0"
 NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "NOT_FOUND")  # error codes
 
@@ -118,10 +121,13 @@ class Tracker:
                 self.client.log_artifact(run_id, str(path))
 
     def data(self, run_id: str, data: Dataset) -> None:
-        """Which data a run used: its name, digest and size, and none of its values."""
+        """Which data a run used: its name, digest, size and the roles of its columns, and none of its values."""
         for context, part in {"training": data, "validation": data.validation}.items():
             if part:
                 self.input(run_id, context, part.name, part.digest, part.source, *part.rows.shape)
+        for role, names in grouped(data.schema.kinds | dict(data.unused)).items():
+            key = re.sub(r"^(an?|the) ", "", role).replace(" ", "_")
+            self.tag(run_id, {ROLE_TAG + key: listing(names, 100)[:LONGEST_TAG]})
 
     def input(self, run_id: str, context: str, name: str, digest: str, source: str, *shape: int) -> None:
         """Of a file it logs the name alone: the digest tells files apart, and folders are private."""

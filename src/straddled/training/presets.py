@@ -8,6 +8,7 @@ from ..analysis.convergence import Convergence
 from ..core.errors import unknown
 from ..core.options import option_named
 from ..data.dataset import Dataset
+from ..features.scaler import ScaleName
 from ..initializers.contracts import Initializer
 from ..initializers.registry import resolve
 from .config import TrainingConfig
@@ -60,6 +61,7 @@ def config_for(
     chosen = preset_for(data, preset, given)
     usual = "glorot_uniform" if any(given.get(name) for name in UPSETTING) else chosen.initializer
     config = TrainingConfig(resolve(initializer or usual), **(chosen.settings | given))
+    config = replace(config, scale=_meant_scale(config.scale, data, preset))
     # A regulariser gives up some of the clean loss on purpose, so stopping by that loss would undo it.
     if set(config.variants) - {"tied", "code_activation"}:
         return replace(config, patience=given.get("patience"))
@@ -72,19 +74,35 @@ def rule_for(data: Dataset, config: TrainingConfig, preset: str | None = None, *
     return replace(rule, **given)
 
 
+def _usual_scale(data: Dataset) -> ScaleName:
+    """Where the two are the same it goes by the plainer name, as stored studies of such tables do."""
+    return "robust" if data.needs_robust else "standard"
+
+
+def _meant_scale(scale: ScaleName, data: Dataset, preset: str | None) -> ScaleName:
+    """Pixels share one range, as everyone scales them; the paper's own sets do so already."""
+    if scale == "minmax_each":
+        return "minmax"
+    is_the_papers = preset == "paper" or data.paper_scaler
+    if scale == "minmax" and data.holds_images and not is_the_papers:
+        return "minmax_all"
+    return scale
+
+
 def _paper(data: Dataset) -> Preset:
     settings = PAPER_SETTINGS.get(data.name, {})
     return Preset(settings, "straddled", "paper,pca", PAPER_RULES.get(data.name, Convergence()))
 
 
 def _practical(data: Dataset, given: Mapping[str, Any]) -> Preset:
-    rows, columns = data.shape
+    rows = len(data.rows)
+    columns = len(data.columns)
     smallest = 2 if columns > 2 else 1
     latent_size = min(max(columns // 3, smallest), 33)
     unit_range = given.get("output") == "sigmoid" or given.get("loss") == "bce"
     settings = {
         "layers": (64, latent_size, 64),
-        "scale": "minmax" if unit_range else "standard",
+        "scale": "minmax" if unit_range else _usual_scale(data),
         "output": "sigmoid" if unit_range else "linear",
         "optimizer": "adam",
         "learning_rate": 0.001,

@@ -1,9 +1,12 @@
 """Our networks as Keras models."""
 
-import keras
-from keras import layers
+from collections.abc import Callable
 
-from ...features.scaler import Scaler
+import keras
+import numpy as np
+from keras import layers, ops
+
+from ...features.scaler import CHANGED, Scaler
 from ...nn.network import Network
 
 
@@ -25,8 +28,26 @@ def export(network: Network, scaler: Scaler) -> keras.Sequential:
 
 
 def in_own_units(parts: list[keras.Layer], scaler: Scaler, unscale: bool = True) -> keras.Sequential:
-    offset, spread = scaler.offset, scaler.spread
+    width = len(scaler.offset)
+    before = _standardizing(scaler.offset, scaler.spread)
+    after = [layers.Rescaling(scaler.spread_back.tolist(), scaler.offset.tolist())]
+    if len(scaler.bends.features):
+        is_bent, origin, knee = scaler.bends.for_all(width)
+        before = [*_standardizing(origin, knee), _applied_where(is_bent, ops.arcsinh), *before]
+        after += [_applied_where(is_bent, ops.sinh), layers.Rescaling(knee.tolist(), origin.tolist())]
+    if len(scaler.constants):
+        before.append(_applied_where(scaler.spread_back == 0, lambda rows: CHANGED * ops.sign(ops.trunc(rows))))
+    return keras.Sequential([keras.Input((width,)), *before, *parts, *(after if unscale else [])])
+
+
+def _standardizing(offset: np.ndarray, spread: np.ndarray) -> list[keras.Layer]:
     # The offset goes on its own, or a large one would cost precision.
-    before = [layers.Rescaling(1.0, (-offset).tolist()), layers.Rescaling((1 / spread).tolist())]
-    after = [layers.Rescaling(spread.tolist(), offset.tolist())] if unscale else []
-    return keras.Sequential([keras.Input((len(offset),)), *before, *parts, *after])
+    return [layers.Rescaling(1.0, (-offset).tolist()), layers.Rescaling((1 / spread).tolist())]
+
+
+def _applied_where(is_chosen: np.ndarray, function: Callable) -> keras.Model:
+    """Applies a function that keeps 0 as 0 to some features. It is made of Keras's own parts, and so loads anywhere."""
+    rows = keras.Input((len(is_chosen),))
+    chosen = layers.Rescaling(np.where(is_chosen, 1.0, 0.0).tolist())(rows)
+    others = layers.Rescaling(np.where(is_chosen, 0.0, 1.0).tolist())(rows)
+    return keras.Model(rows, function(chosen) + others)

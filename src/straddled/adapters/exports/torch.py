@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from ...features.scaler import Scaler
+from ...features.scaler import CHANGED, Scaler
 from ...nn.network import Network
 from ..torch import activation_module
 
@@ -31,11 +31,46 @@ class Affine(nn.Module):
         return (rows - self.before) * self.factor + self.after
 
 
+class Bend(nn.Module):
+    """The scaler's arcsinh of the features that have heavy tails, or its inverse."""
+
+    def __init__(self, scaler: Scaler, inverse: bool) -> None:
+        super().__init__()
+        self.inverse = inverse
+        is_bent, origin, knee = scaler.bends.for_all(len(scaler.offset))
+        self.register_buffer("is_bent", torch.tensor(is_bent))
+        self.into = Affine(origin, 1 / knee, 0.0)
+        self.back = Affine(0.0, knee, origin)
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        is_bent = self.get_buffer("is_bent")
+        chosen = torch.where(is_bent, rows, 0)  # or the sinh of another feature might overflow, and spoil the gradient
+        changed = self.back(torch.sinh(chosen)) if self.inverse else torch.asinh(self.into(chosen))
+        return torch.where(is_bent, changed, rows)
+
+
+class Changes(nn.Module):
+    """Of each feature that was constant in training, only whether it has changed."""
+
+    def __init__(self, scaler: Scaler) -> None:
+        super().__init__()
+        self.register_buffer("is_constant", torch.tensor(scaler.spread_back == 0))
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        return torch.where(self.get_buffer("is_constant"), CHANGED * torch.sign(torch.trunc(rows)), rows)
+
+
 def export(network: Network, scaler: Scaler) -> nn.Sequential:
     """From rows to reconstructions in the table's own units: scale, encoder, decoder, unscale."""
     return in_own_units([to_torch(network.encoder), to_torch(network.decoder)], scaler)
 
 
 def in_own_units(parts: list[nn.Module], scaler: Scaler, unscale: bool = True) -> nn.Sequential:
-    after = [Affine(0.0, scaler.spread, scaler.offset)] if unscale else []
-    return nn.Sequential(Affine(scaler.offset, 1 / scaler.spread, 0.0), *parts, *after)
+    before = nn.Sequential(Affine(scaler.offset, 1 / scaler.spread, 0.0))
+    after = nn.Sequential(Affine(0.0, scaler.spread_back, scaler.offset))
+    if len(scaler.bends.features):
+        before.insert(0, Bend(scaler, inverse=False))
+        after.append(Bend(scaler, inverse=True))
+    if len(scaler.constants):
+        before.append(Changes(scaler))
+    return nn.Sequential(before, *parts, after) if unscale else nn.Sequential(before, *parts)

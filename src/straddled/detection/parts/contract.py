@@ -1,6 +1,7 @@
 """What a part of the detector is given, and what it gives."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -14,6 +15,7 @@ class Evidence(NamedTuple):
     blank: np.ndarray  # which cells those were
     codes: np.ndarray
     outputs: np.ndarray
+    categories: Sequence[slice] = ()  # the features of each column that has several; the last is its pool's
 
 
 @dataclass(frozen=True, eq=False)

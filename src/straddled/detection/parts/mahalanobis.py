@@ -1,5 +1,6 @@
 """Mahalanobis distances, of the residuals and of the rows themselves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -51,7 +52,18 @@ class Residuals(Ellipsoid):
         residuals[evidence.blank] = 0
         standard = (residuals - self.mean) / self.size
         discount = np.square(standard @ self.axes) @ self.discounts
-        return np.sqrt(np.maximum(squared_lengths(standard) - discount, 0))
+        squares = squared_lengths(standard) - discount
+        if evidence.categories:
+            squares -= self._surplus(standard, evidence.categories)
+        return np.sqrt(np.maximum(squares, 0))
+
+    def _surplus(self, standard: np.ndarray, categories: Sequence[slice]) -> np.ndarray:
+        """What the levels of each category add to a squared distance, beyond the share of one column."""
+        whitened = standard - (standard @ self.axes * (1 - np.sqrt(1 - self.discounts))) @ self.axes.T
+        surplus = np.zeros(standard.shape[1])
+        for span in categories:
+            surplus[span.start : span.stop - 1] = 1 - _level_share(span)
+        return np.square(whitened) @ surplus
 
 
 class Inputs(Ellipsoid):
@@ -64,6 +76,24 @@ class Inputs(Ellipsoid):
     def blame(self, evidence: Evidence) -> np.ndarray:
         """For each cell, the root of what its row's squared distance would lose if that cell alone were mended."""
         standard = (evidence.rows.astype(np.float32) - self.mean) / self.size  # enough to rank the cells
-        standard -= standard @ self.axes @ (self.axes * self.discounts).T
-        standard /= np.sqrt(1 - np.square(self.axes) @ self.discounts)
-        return np.abs(standard, out=standard)
+        pulls = standard - standard @ self.axes @ (self.axes * self.discounts).T
+        blame = np.abs(pulls / np.sqrt(1 - np.square(self.axes) @ self.discounts))
+        for span in evidence.categories:
+            blame[:, span.start : span.stop - 1] = self._level_blame(standard[:, span], pulls[:, span], span)[:, None]
+        return blame
+
+    def _level_blame(self, standard: np.ndarray, pulls: np.ndarray, span: slice) -> np.ndarray:
+        """A clash with the other columns counts in full, and a level's rarity at the share of one column."""
+        axes = self.axes[span].astype(float)
+        identity = np.eye(len(axes))
+        precision = identity - (axes * self.discounts) @ axes.T
+        covariance = identity + (axes * self.discounts / (1 - self.discounts)) @ axes.T
+        if_mended = np.sum(pulls @ np.linalg.inv(precision) * pulls, axis=1)
+        rarity = np.sum(standard @ np.linalg.inv(covariance) * standard, axis=1)
+        return np.sqrt(np.maximum(if_mended - rarity, 0) + _level_share(span) * rarity)
+
+
+def _level_share(span: slice) -> float:
+    """The levels of a category together count as one column. Its pool counts apart, so that a new level stands out."""
+    levels = span.stop - span.start - 1
+    return 1 / max(levels - 1, 1)

@@ -12,6 +12,7 @@ MOST_PROTOTYPES = 512
 ROWS_PER_PROTOTYPE = 5
 FEWEST_MEMBERS = 3  # distinct rows, so that a lone outlier is no prototype, and no centre gives away a row
 KMEANS_STEPS = 6
+LEVELS_APART = 0.5  # of a range: about as far as two values of an evenly spread number are
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class Prototypes(Part):
         span = np.ptp(rows, axis=0)
         offset = unlike_any_row(rows.mean(axis=0), rows, span)
         span = np.where(span > 1e-6, span, 1)
+        for category in evidence.categories:
+            span[category.start : category.stop - 1] *= 2**0.5 / LEVELS_APART
         points = ((rows - offset) / span).astype(np.float32)
         return cls(offset, span, _off_the_points(_kmeans(points, rng), points))
 
