@@ -26,6 +26,7 @@ dependencies:
       - numpy==2.4.6; sys_platform != "darwin" or platform_machine != "x86_64"
       - optuna==5.1.0
       - pandas==3.1.2
+      - pillow==13.1.0
       - pooch==1.9.0
       - psutil==7.2.2
       - psycopg==3.3.11

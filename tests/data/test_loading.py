@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from straddled import StraddledError
 from straddled.core.spelling import called_from
@@ -103,3 +104,39 @@ def test_the_digest_of_labels_is_that_of_text_of_one_width():
     fixed = np.array([*data.labels, *data.validation.labels], "U10")
     assert sorted(fixed) == ["", "b", "longest", "é", "é"]
     assert data.labels_digest == hashlib.sha256(fixed.tobytes()).hexdigest()[:16]
+
+
+def test_repeated_names_and_any_index(tmp_path, sensors):
+    table = sensors(30).set_axis(["a", "a", "b", "b", "a", 7], axis="columns")
+    table.to_csv(tmp_path / "t.csv", index=False)
+    index = pd.MultiIndex.from_product([["x", "y"], range(15)])
+    assert_same(load(table.set_axis(index)), load(tmp_path / "t.csv"))
+
+
+def test_a_polars_frame_is_read_as_its_file_is(tmp_path, sensors):
+    polars = pytest.importorskip("polars")
+    frame = polars.from_pandas(sensors(30).assign(at=pd.date_range("2024-01-01", periods=30)))
+    frame.write_csv(tmp_path / "t.csv")
+    for source in (frame, frame.lazy()):
+        assert_same(load(source), load(tmp_path / "t.csv"))
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.coo_array])
+def test_a_sparse_matrix_is_its_array(sensors, kind):
+    rows = sensors(30).clip(lower=0).to_numpy()
+    assert load(kind(rows)).digest == load(rows).digest
+    assert load(pd.DataFrame(rows).astype("Sparse[float]")).digest == load(pd.DataFrame(rows)).digest
+    with pytest.raises(StraddledError, match="made dense"):
+        load(kind((100_000, 100_000)))
+
+
+@pytest.mark.parametrize(
+    ("shape", "image_shape"), [((4, 5), (4, 5)), ((4, 5, 3), (4, 5, 3)), ((4, 5, 1), (4, 5)), ((2, 4, 5), None)]
+)
+def test_an_array_of_images_is_read_as_its_file_is(tmp_path, shape, image_shape):
+    images = np.random.default_rng(0).integers(256, size=(30, *shape), dtype=np.uint8)
+    np.save(tmp_path / "t.npy", images)
+    for source in (images, list(images), tmp_path / "t.npy"):
+        data = load(source)
+        assert data.image_shape == image_shape
+        np.testing.assert_array_equal(data.rows, images.reshape(30, -1))

@@ -148,7 +148,7 @@ def test_blocks_respect_quoted_lines_and_a_late_accent(read, monkeypatch):
     ("name", "write", "message"),
     [
         ("t.csv", lambda path: path.write_text(""), "is empty"),
-        ("t.csv", lambda path: path.write_text("a,b\n"), "no numbers"),
+        ("t.csv", lambda path: path.write_text("a,b\n"), "no rows"),
         ("t.csv", lambda path: path.write_text("a,b\n1,2\n3,inf\n"), "infinite or huge value in row 2 of column 'b'"),
         ("t.npy", lambda path: np.save(path, np.full((4, 2), np.nan)), "no numeric column"),
         ("t.npy", lambda path: np.save(path, np.zeros((0, 2))), "shape (0, 2)"),

@@ -88,7 +88,12 @@ def _together(*options: Decorator) -> Decorator:
 
 data_options = _together(
     click.option(
-        "--data", default="synthetic", help="synthetic (the default), mnist, fashion-mnist, swarm, or a file."
+        "--data",
+        multiple=True,
+        default=["synthetic"],
+        callback=lambda context, parameter, texts: texts[0] if len(texts) == 1 else list(texts),
+        help="synthetic (the default), mnist, fashion-mnist or swarm; or a file, a folder, a glob or - for standard "
+        "input. Give it again for more files.",
     ),
     click.option("--validation", metavar="FILE", help="Rows to report on; otherwise a random fifth."),
     field_options(ReadOptions),

@@ -1,20 +1,26 @@
 """From a name, a path, an array or a DataFrame to a data set."""
 
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 import pandas as pd
 
 from ..core.errors import StraddledError, listing, unknown
 from ..core.options import as_texts
 from ..core.spelling import spelled
+from ..features.columns import numbered
 from ..features.encoder import as_array
+from ..features.frames import in_pandas_or_numpy
 from ..features.schema import Schema
+from ..io.formats import image_shape_of
+from ..io.images import Images
 from ..io.options import AS_FOUND, ReadOptions
+from ..io.sources import STANDARD_INPUT, Paths, are_paths, find_files, is_image
 from ..io.tables import FileTable, FrameTable, Table
 from .dataset import Dataset
+from .labels import Labels, read_labels
 from .named import NAMED
 from .reading import read_table
 
@@ -30,8 +36,9 @@ def load(source: Any, validation: Any = None, read_options: ReadOptions = AS_FOU
     """A data set, from any source.
 
     Args:
-        source: A path, the name of a data set, a DataFrame, an array or a Dataset. A DataFrame's columns are chosen
-            as a file's are. Every column of an array is used, unless `read_options` are given.
+        source: A file, a folder, a glob or a list of those; the name of a data set; a pandas or polars DataFrame; an
+            array, dense or sparse; or a Dataset. A DataFrame's columns are chosen as a file's are. Every column of an
+            array is used, unless `read_options` are given.
         validation: Rows to report on, in place of a random part. Any of the same kinds, with the same columns.
         read_options: How to read both tables.
 
@@ -51,6 +58,7 @@ def load(source: Any, validation: Any = None, read_options: ReadOptions = AS_FOU
 
 def read_like(source: Any, like: HasSchema, read_options: ReadOptions = AS_FOUND, need_label: bool = True) -> Dataset:
     """Exactly the columns of a data set or a model, from any source that `load` takes."""
+    source = _opened(source)
     ready = _ready_made(source)
     if ready is None:
         return read_table(_table(source, read_options), read_options, like.schema, need_label)
@@ -63,6 +71,7 @@ def read_like(source: Any, like: HasSchema, read_options: ReadOptions = AS_FOUND
 
 
 def _training_data(source: Any, read_options: ReadOptions) -> Dataset:
+    source = _opened(source)
     given = list(as_texts(read_options, changed_only=True))
     if given and _is_ready_made(source):
         name = source if isinstance(source, str) else source.name
@@ -70,11 +79,64 @@ def _training_data(source: Any, read_options: ReadOptions) -> Dataset:
     ready = _ready_made(source)
     if ready:
         return ready
-    if not given and not isinstance(source, str | PathLike | pd.DataFrame):
-        array = as_array(source)
-        if array.dtype.kind in "biuf":
-            return Dataset.of(array if array is source else array.astype(float))
+    if not given and not isinstance(source, pd.DataFrame) and not are_paths(source):
+        rows, image_shape = _flattened(source)
+        if rows.dtype.kind in "biuf":
+            rows = rows if isinstance(source, np.ndarray) else rows.astype(float)
+            return Dataset("array", rows, numbered(rows.shape[1]), image_shape=image_shape)
     return read_table(_table(source, read_options), read_options)
+
+
+def _opened(source: Any) -> Any:
+    """Paths become the files that they name, or a data set if those are images."""
+    if _is_ready_made(source):
+        return source
+    if not are_paths(source):
+        return in_pandas_or_numpy(source)
+    paths = _files(source)
+    return _of_images(Images(paths)) if all(map(is_image, paths)) else paths
+
+
+def _files(source: Paths) -> list[Path]:
+    paths = find_files(source)
+    for path in paths:
+        is_bare_word = not path.suffix and len(path.parts) <= 1 and path != STANDARD_INPUT
+        if is_bare_word and not path.exists():
+            if path.name in NAMED and len(paths) > 1:
+                raise StraddledError(f"The data set {path.name} cannot be joined with others. Give it alone.")
+            raise unknown("data set or file", path.name, NAMED)
+    return paths
+
+
+def _of_images(images: Images) -> Dataset:
+    rows = images.rows()
+    labels = read_labels(pd.Series(images.labels), "auto") if any(images.labels) else Labels()
+    height, width, *colours = images.shape
+    note = f"{images.folder.name}: {len(rows):,} {'colour' if colours else 'grey'} images of {width} x {height} pixels."
+    return Dataset(
+        images.folder.name,
+        rows,
+        numbered(rows.shape[1]),
+        source=str(images.folder),
+        labels=labels.values,
+        label_width=labels.width,
+        label_name=None if labels.values is None else "folder",
+        image_shape=images.shape,
+        notes=(note,),
+    )
+
+
+def _flattened(source: Any) -> tuple[np.ndarray, tuple[int, ...] | None]:
+    """An array with a row for each entry, and their shape if they are images."""
+    is_list = isinstance(source, list | tuple) and len(source) > 0
+    dimensions = 1 + getattr(source[0], "ndim", 1) if is_list else getattr(source, "ndim", 2)
+    if dimensions <= 2:
+        return as_array(source), None
+    try:
+        array = np.asarray(source)
+    except ValueError as error:
+        raise StraddledError(f"Each entry of the data must have the same shape. {error}") from error
+    return array.reshape(len(array), np.prod(array.shape[1:])), image_shape_of(array)
 
 
 def _is_ready_made(source: Any) -> bool:
@@ -90,10 +152,9 @@ def _ready_made(source: Any) -> Dataset | None:
 def _table(source: Any, read_options: ReadOptions) -> Table:
     if isinstance(source, pd.DataFrame):
         return FrameTable(source, "DataFrame")
-    if not isinstance(source, str | PathLike):
-        return FrameTable(pd.DataFrame(as_array(source)), "array")
-    path = Path(source).expanduser()
-    is_bare_word = not path.suffix and len(path.parts) <= 1
-    if is_bare_word and not path.exists():
-        raise unknown("data set or file", str(source), NAMED)
-    return FileTable(path, read_options)
+    if are_paths(source):
+        return FileTable(source, read_options)
+    rows, image_shape = _flattened(source)
+    table = FrameTable(pd.DataFrame(rows), "array")
+    table.image_shape = image_shape
+    return table

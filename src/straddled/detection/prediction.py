@@ -1,9 +1,9 @@
 """Score a file a block at a time, so that memory does not grow with its length."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,11 @@ import pandas as pd
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
+from ..core.errors import StraddledError
 from ..features.columns import UNNAMED, distinct
 from ..features.numbers import NumberReader, is_text
 from ..io.options import AS_FOUND, ReadOptions
+from ..io.sources import Paths
 from ..io.tables import FileTable
 from .model import Model
 
@@ -22,7 +24,7 @@ SCORING_THREADS = 3  # with more, reading or writing is the limit
 
 def predict_file(
     model: Model,
-    path: Path,
+    source: Paths,
     read_options: ReadOptions,
     quantile: float | None,
     reconstruct: bool,
@@ -30,11 +32,13 @@ def predict_file(
 ) -> Iterator[pa.Table]:
     """For each row, in order: its other columns as they were written, then the model's answers."""
     threshold = model.threshold(quantile)
-    table = FileTable(path, read_options)
+    table = FileTable(source, read_options)
+    _check_image_size(table, model)
     used = model.schema.find(list(table.head.columns), table.name)
     carried = _carried_columns(table.head, set(used))
     sample = [table.head[name] for name in used]
-    reader = NumberReader(sample, read_options.missing_codes, read_options.decimal, usual=model.form.decimal)
+    missing = (*model.form.missing, *read_options.missing_codes)
+    reader = NumberReader(sample, missing, read_options.decimal, usual=model.form.decimal)
 
     def parsed() -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
         # An empty row is only spacing, unless position is all that tells the rows apart.
@@ -46,7 +50,7 @@ def predict_file(
 
     count = 0
     flagged = 0
-    for answers in _in_threads(answered, parsed()):
+    for answers in _of_one_schema(_in_threads(answered, parsed())):
         count += len(answers)
         flagged += int(np.count_nonzero(answers["is_anomaly"].to_numpy()))
         yield answers
@@ -56,9 +60,36 @@ def predict_file(
     note(f"Scored {count:,} rows and flagged {flagged:,}, with scores above {threshold:.3g}.")
 
 
-def predict_whole_file(model: Model, path: Path, quantile: float | None, reconstruct: bool) -> pd.DataFrame:
-    blocks = predict_file(model, path, AS_FOUND, quantile, reconstruct, note=lambda line: None)
+def predict_whole_file(model: Model, source: Paths, quantile: float | None, reconstruct: bool) -> pd.DataFrame:
+    blocks = predict_file(model, source, AS_FOUND, quantile, reconstruct, note=lambda line: None)
     return pa.concat_tables(blocks).to_pandas()
+
+
+def _check_image_size(table: FileTable, model: Model) -> None:
+    """Pixels are found by their numbers, which a larger image would have too."""
+    is_folder = table.image_shape and "file" in table.head.columns
+    if is_folder and math.prod(table.image_shape or ()) != len(model.columns):
+        raise StraddledError(
+            f"The images of {table.name} have the shape {table.image_shape}, but the model takes "
+            f"{len(model.columns):,} values. Give them the size and colours of the training images."
+        )
+
+
+def _of_one_schema(blocks: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Files of different kinds may hold a carried column in different types."""
+    first = next(blocks)
+    yield first
+    for block in blocks:
+        try:
+            same = block if block.schema == first.schema else block.cast(first.schema)
+        except pa.ArrowException as error:
+            raise StraddledError(f"The files hold a column in different types ({error}). Score them apart.") from error
+        yield same
+
+
+def _carried_column(cells: pd.Series) -> pa.Array:
+    column = pa.array(cells)
+    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
 
 
 def _carried_columns(head: pd.DataFrame, used: set[str]) -> list[str]:
@@ -72,7 +103,7 @@ def _is_trailing_separator(cells: pd.Series) -> bool:
 def _side_by_side(others: pd.DataFrame, answers: pd.DataFrame) -> pa.Table:
     names = distinct([*answers.columns, *others.columns])  # ours keep their names in a clash
     other_names = names[len(answers.columns) :]
-    columns = {name: pa.array(cells) for name, (_, cells) in zip(other_names, others.items(), strict=True)}
+    columns = {name: _carried_column(cells) for name, (_, cells) in zip(other_names, others.items(), strict=True)}
     for name, cells in answers.items():
         columns[str(name)] = _answer_column(cells)
     return pa.table(columns)

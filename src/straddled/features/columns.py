@@ -1,6 +1,7 @@
 """The names of columns, and finding a model's among a table's."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..core.errors import StraddledError, listing
@@ -9,25 +10,30 @@ if TYPE_CHECKING:
     import pandas as pd
 
 UNNAMED = "unnamed_"
+BLANK_LEVEL = re.compile(r"|Unnamed: \d+_level_\d+")  # the second is what pandas reads a blank as
 
 
 class FileFormat(NamedTuple):
     """How the training table was written, which later tables are taken to share."""
 
-    missing: tuple[float, ...] = ()  # numbers that stand for a blank
+    missing: tuple[float | str, ...] = ()  # numbers and words that stand for a blank
     decimal: str = "auto"  # the mark that the user gave, if any
     width: int = 0  # how many columns it had, if they were only numbered
+
+    @property
+    def missing_numbers(self) -> tuple[float, ...]:
+        return tuple(code for code in self.missing if not isinstance(code, str))
 
 
 PLAIN_FORMAT = FileFormat()
 
 
 def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(name.casefold().lstrip("#%").split())
 
 
 def match_columns(wanted: Sequence[str], names: Sequence[str]) -> list[str | None]:
-    """For each wanted name the same one, or else the only one that differs just in letter case and spacing."""
+    """For each wanted name the same one, or else the only one that differs just in case, spacing or a leading #."""
     exact = set(names)
     loose: dict[str, str | None] = {}
     for name in exact.difference(wanted):
@@ -77,6 +83,13 @@ def distinct(names: Sequence[str]) -> list[str]:
     return list(seen)
 
 
+def joined_name(levels: Iterable[object]) -> str:
+    """One name from the rows of a header, or the levels of a MultiIndex."""
+    texts = (str(level).strip() for level in levels)
+    return "_".join(text for text in texts if not BLANK_LEVEL.fullmatch(text))
+
+
 def with_text_names(frame: "pd.DataFrame") -> "pd.DataFrame":
     """The frame with the names that its columns would have if it were read from a file."""
-    return frame.set_axis(distinct([str(name).strip() for name in frame.columns]), axis="columns")
+    names = [joined_name(name if isinstance(name, tuple) else [name]) for name in frame.columns]
+    return frame.set_axis(distinct(names), axis="columns")

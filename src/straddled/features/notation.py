@@ -7,14 +7,19 @@ import re
 
 BLANKS = frozenset(["", "-", "--", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\N{EM DASH}"])
 SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
-# Rewritten before a cell is matched: minus signs, accountants' brackets, currency and per cent signs.
+LIMIT = "^(?:[<>]=?|[≤≥]) ?"  # a value beyond what an instrument can measure, such as <0.05
+# Rewritten before a cell is matched: limits, minus signs, currency and per cent signs, accountants' brackets, debits.
 TIDYING = [
+    (LIMIT, ""),
     ("[\N{MINUS SIGN}\N{EN DASH}]", "-"),
+    (f"[{SPACERS}]?[$€£¥%][{SPACERS}]?", ""),
     (r"^\((.*)\)$", r"-\1"),
     (r"^([0-9.,]+)-$", r"-\1"),
-    (f"[{SPACERS}]?[$€£¥%][{SPACERS}]?", ""),
+    (r"^(.*[0-9]) ?dr$", r"-\1"),
+    (r"^(.*[0-9]) ?cr$", r"\1"),
 ]
-UNTIDY = re.compile("[\N{MINUS SIGN}\N{EN DASH}$€£¥%]|^[(]|-$")  # a cell that tidying may change
+UNTIDY = re.compile("[\N{MINUS SIGN}\N{EN DASH}$€£¥%]|^[(<>≤≥]|-$|[0-9] ?[dc]r$")  # a cell that tidying may change
+PLAIN_NUMBER = re.compile(r"-?[0-9]+\.?[0-9]*")
 DATE_OR_TIME = re.compile(r"\d{1,4}([-/.:])\d{1,2}\1\d{1,4}|\d{1,2}:\d\d")
 
 
@@ -33,7 +38,17 @@ def is_blank(cell: str) -> bool:
     return cell.strip().lower() in BLANKS
 
 
+def missing_code(text: str) -> float | str:
+    """A number, or else a word in the form in which cells are compared with it."""
+    try:
+        return float(text)
+    except ValueError:
+        return text.strip().lower()
+
+
 def is_number(cell: str) -> bool:
+    if PLAIN_NUMBER.fullmatch(cell):
+        return True
     cell = cell.strip().lower()
     if UNTIDY.search(cell):
         for pattern, replacement in TIDYING:

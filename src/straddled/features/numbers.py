@@ -12,9 +12,10 @@ import pandas as pd
 
 from ..core.errors import StraddledError
 from ..core.spelling import spelled
-from .notation import BLANKS, SPACERS, TIDYING, UNTIDY, WITH_COMMA, WITH_POINT
+from .notation import BLANKS, LIMIT, SPACERS, TIDYING, UNTIDY, WITH_COMMA, WITH_POINT
 
 SAMPLED_CELLS = 100_000  # from which a table's decimal mark is judged
+SAMPLED_COLUMNS = 500
 NO_STRAYS = np.zeros(0, int)
 
 
@@ -25,6 +26,7 @@ class Tally:
     rows: int = 0
     numbers: int = 0
     strays: int = 0
+    limits: int = 0  # numbers written as <0.05 or >500
     first_stray: str = ""
     first_stray_row: int = 0  # counted from 1
 
@@ -41,17 +43,18 @@ class NumberReader:
     """Reads one table's columns, block after block, and keeps a tally of each.
 
     A cell such as 1,234 has two readings. It follows the `decimal` mark if one is given, or else the other cells of
-    its column, or else those of `sample`, or else the `usual` mark. The numbers in `missing` are read as blanks.
+    its column, or else those of `sample`, or else the `usual` mark. The numbers and words in `missing` are blanks.
     """
 
     def __init__(
         self,
         sample: Sequence[pd.Series] = (),
-        missing: tuple[float, ...] = (),
+        missing: tuple[float | str, ...] = (),
         decimal: str = "auto",
         usual: str = "auto",
     ) -> None:
-        self.missing = missing
+        self.missing = tuple(code for code in missing if not isinstance(code, str))
+        self.blank_words = BLANKS | {code for code in missing if isinstance(code, str)}
         self.given_mark = None if decimal == "auto" else decimal
         usual_mark = None if usual == "auto" else usual
         self.table_mark = self.given_mark or _mark_of_table(sample) or usual_mark
@@ -85,7 +88,12 @@ class NumberReader:
             for name, tally in tallies.items()
             if tally.strays
         ]
-        return strays + list(self.doubts.values())[:3]
+        limits = [
+            f"Column {name!r}: read {tally.limits:,} cells that begin with < or > as the limit itself."
+            for name, tally in tallies.items()
+            if tally.limits
+        ]
+        return strays + limits + list(self.doubts.values())[:3]
 
     def _convert(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """The values, and the positions of the strays."""
@@ -116,9 +124,9 @@ class NumberReader:
             with suppress(ValueError):
                 return _floats(cells), NO_STRAYS
             with suppress(ValueError):
-                return _floats(_trimmed(cells)), NO_STRAYS
+                return _floats(_trimmed(cells, self.blank_words)), NO_STRAYS
 
-        tidy = _tidied(cells)
+        tidy = _tidied(cells, self.blank_words)
         fits_point = _matches(tidy, WITH_POINT)
         fits_comma = _matches(tidy, WITH_COMMA)
         mark = self.given_mark or _commoner_mark(fits_point, fits_comma)
@@ -133,6 +141,8 @@ class NumberReader:
         digits = tidy.mask(has_decimal_comma, with_points).where(is_number)
         values = _floats(digits.str.replace(f"[,{SPACERS}]", "", regex=True))
         values = np.where(_matches(cells, "%"), values / 100, values)
+        is_limit = is_number & _matches(cells.str.strip(), LIMIT)
+        self.tallies[str(cells.name)].limits += int(np.count_nonzero(is_limit))
         return values, np.flatnonzero(tidy.notna().to_numpy() & ~is_number)
 
     def _note_doubt(self, doubtful: pd.Series) -> None:
@@ -162,22 +172,23 @@ def is_boolean(cells: pd.Series) -> bool:
 def _floats(cells: pd.Series) -> np.ndarray:
     if not isinstance(cells.dtype, pd.ArrowDtype):
         return cells.to_numpy(object, na_value=np.nan).astype(float)
-    cells.array[:8].astype("double[pyarrow]")  # a cast is slow to fail on a long column of words
-    return cells.array.astype("double[pyarrow]").to_numpy(float, na_value=np.nan)
+    column = cells.array.__arrow_array__()  # Arrow's own methods, at a tenth of the cost of pandas' for each call
+    column.slice(0, 8).cast("double")  # a cast is slow to fail on a long column of words
+    return column.cast("double").to_numpy()
 
 
 def _matches(cells: pd.Series, pattern: str) -> np.ndarray:
     return cells.str.contains(pattern, na=False).to_numpy(bool)
 
 
-def _trimmed(cells: pd.Series) -> pd.Series:
+def _trimmed(cells: pd.Series, blank_words: frozenset[str]) -> pd.Series:
     """In lower case, with nothing in place of any word for a blank."""
     cells = cells.str.strip().str.lower()
-    return cells.mask(cells.isin(BLANKS))
+    return cells.mask(cells.isin(blank_words))
 
 
-def _tidied(cells: pd.Series) -> pd.Series:
-    cells = _trimmed(cells)
+def _tidied(cells: pd.Series, blank_words: frozenset[str] = BLANKS) -> pd.Series:
+    cells = _trimmed(cells, blank_words)
     if _matches(cells, UNTIDY.pattern).any():
         for pattern, replacement in TIDYING:
             cells = cells.str.replace(pattern, replacement, regex=True)
@@ -185,7 +196,9 @@ def _tidied(cells: pd.Series) -> pd.Series:
 
 
 def _mark_of_table(columns: Sequence[pd.Series]) -> str | None:
-    depth = max(20, SAMPLED_CELLS // max(len(columns), 1))
+    # A wide table is judged by columns from all over it.
+    columns = columns[:: 1 + len(columns) // SAMPLED_COLUMNS]
+    depth = SAMPLED_CELLS // max(len(columns), 1)
     texts = [_text_cells(cells.iloc[:depth]) for cells in columns if cells.dtype.kind in "OU"]
     if not texts:
         return None

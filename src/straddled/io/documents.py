@@ -15,8 +15,10 @@ from ..core.errors import StraddledError, listing, unknown
 from ..core.memory import require_memory
 from ..core.spelling import spelled
 from ..features.columns import find_column
-from .formats import PARQUET, WORKBOOKS, as_text, check_file, failures_named, open_sheets, sheet_rows
-from .layout import HEAD_ROWS, Row, is_filled
+from .cells import Row, is_filled
+from .formats import as_text, check_file, failures_named, open_sheets, sheet_rows
+from .layout import HEAD_ROWS
+from .sources import PARQUET, WORKBOOKS
 from .text import encoding_of, sniff, split_rows
 
 # A lone column is split by none of these, and so gets the first, a control character that texts do not hold.

@@ -1,7 +1,9 @@
 """Each kind of file, parsed into Arrow's batches of named columns."""
 
+import lzma
 import math
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
@@ -18,14 +19,25 @@ from ..core.memory import check_size
 from ..core.spelling import spelled
 from ..features.columns import distinct, numbered
 from ..features.notation import is_number
-from .layout import HEAD_ROWS, Row, find_layout
+from .body import Body
+from .cells import Row, filled_cells
+from .images import Images
+from .layout import HEAD_ROWS, find_layout
 from .options import ReadOptions
-from .text import read_text
+from .sources import ARRAYS, PARQUET, WORKBOOKS, File
+from .text import read_text, unknown_encoding
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-PARQUET = (".parquet", ".pq")
 PICKLES = (".pkl", ".pickle", ".joblib", ".pt")
-TOTALS = r"^\s*(grand )?(total|sum|mean|average)s?:?\s*$"
+DAMAGE = (
+    OSError,
+    EOFError,
+    ValueError,
+    lzma.LZMAError,
+    zlib.error,
+    zipfile.BadZipFile,
+    CalamineError,
+    pa.ArrowException,
+)
 
 
 @dataclass
@@ -37,24 +49,42 @@ class Parsed:
     image_shape: tuple[int, ...] | None = None
 
 
-def parse(path: Path, read_options: ReadOptions) -> Parsed:
-    suffix = path.suffix.lower()
-    if suffix in (".npy", ".npz"):
-        return _arrays(path, read_options)
+def parse(file: File, read_options: ReadOptions) -> Parsed:
+    _refuse_pickle(file.path, file.name)
+    suffix = file.path.suffix.lower()
+    if suffix in ARRAYS:
+        return _arrays(file, read_options)
     if suffix in PARQUET:
-        return _parquet(path)
+        return _parquet(file.path)
     read = _read_workbook if suffix in WORKBOOKS else read_text
-    notes, batches = read(path, read_options)
-    return Parsed(_without_tail(batches, notes), notes)
+    notes, batches = read(file, read_options)
+    return Parsed(batches, notes)
+
+
+def parse_images(images: Images) -> Parsed:
+    """A column for the name of each file, and one for each pixel."""
+    width = math.prod(images.shape)
+    step = _batch_rows(width)
+
+    def batch(start: int) -> pa.RecordBatch:
+        chosen = slice(start, start + step)
+        names = [name.as_posix() for name in images.names[chosen]]
+        pixels = np.ascontiguousarray(images.rows(chosen).T)
+        return pa.record_batch([pa.array(names), *pixels], names=["file", *numbered(width)])
+
+    count = len(images.paths)
+    return Parsed(map(batch, range(0, count, step)), length=count, image_shape=images.shape)
 
 
 def check_file(path: Path) -> None:
-    if not path.is_file():
+    if not path.exists() or path.is_dir():
         raise StraddledError(f"There is no file {path.absolute()}. Check the path.")
+    _refuse_pickle(path, path.name)
+
+
+def _refuse_pickle(path: Path, name: str) -> None:
     if path.suffix.lower() in PICKLES:
-        raise StraddledError(
-            f"{path.name} is a pickle, and opening one runs its code. Save it as CSV, Parquet or .npy."
-        )
+        raise StraddledError(f"{name} is a pickle, and opening one runs its code. Save it as CSV, Parquet or .npy.")
 
 
 @contextmanager
@@ -63,7 +93,9 @@ def failures_named(path: Path) -> Iterator[None]:
         yield
     except StraddledError:
         raise
-    except (OSError, EOFError, ValueError, zipfile.BadZipFile, CalamineError, pa.ArrowException) as error:
+    except UnicodeError as error:
+        raise unknown_encoding(path.name) from error
+    except DAMAGE as error:
         first_line = str(error).partition("\n")[0]
         cause = first_line.partition(". ")[0][:120]
         raise StraddledError(
@@ -72,64 +104,12 @@ def failures_named(path: Path) -> Iterator[None]:
         ) from error
 
 
-def is_text(column: pa.Array) -> bool:
-    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
-
-
 def as_text(cell: object) -> str:
     if cell is None:
         return ""
     if isinstance(cell, float):
         return str(cell).removesuffix(".0")
     return str(cell)
-
-
-def empty_rows(batch: pa.RecordBatch) -> np.ndarray:
-    """Which rows of a text file or sheet have nothing in any cell."""
-    empty = np.ones(len(batch), bool)
-    for column in batch.columns:
-        if not empty.any() or not is_text(column):
-            return np.zeros(len(batch), bool)
-        empty &= pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True)
-    return empty
-
-
-def _without_tail(batches: Iterator[pa.RecordBatch], notes: list[str]) -> Iterator[pa.RecordBatch]:
-    """The batches without the empty rows, and any row of totals, that end a sheet."""
-    last = None  # the latest batch that is not empty, up to its last filled row
-    spacing: list[pa.RecordBatch] = []  # the empty rows since
-    for batch in batches:
-        end = _filled_length(batch)
-        if end == 0:
-            spacing.append(batch)
-            continue
-        if last is not None:
-            yield last
-        yield from spacing
-        last = batch[:end]
-        spacing = [batch[end:]]
-    if last is None:
-        return
-    heading = _heading_of_totals(last)
-    if heading:
-        notes.append(f"Skipped the last row, which is headed {heading!r}.")
-        last = last[:-1]
-    yield last[: _filled_length(last)]
-
-
-def _filled_length(batch: pa.RecordBatch) -> int:
-    filled = np.flatnonzero(~empty_rows(batch))
-    return int(filled.max(initial=-1)) + 1
-
-
-def _heading_of_totals(batch: pa.RecordBatch) -> str:
-    """The word that marks the last row as totals, if any."""
-    column = next(column for column in batch.columns if column[-1].as_py().strip())
-    marked = np.flatnonzero(pc.match_substring_regex(column, TOTALS, ignore_case=True))
-    # Average may also be a grade like any other, and is then seldom the only one.
-    if len(batch) > 2 and marked.tolist() == [len(batch) - 1]:
-        return str(column[-1].as_py().strip())
-    return ""
 
 
 def open_sheets(path: Path, only: str = "") -> dict[str, CalamineSheet]:
@@ -144,21 +124,34 @@ def sheet_rows(sheet: CalamineSheet, most: int | None = None) -> Iterator[Row]:
     return ([as_text(cell) for cell in row] for row in sheet.to_python(nrows=most))
 
 
-def _read_workbook(path: Path, read_options: ReadOptions) -> tuple[list[str], Iterator[pa.RecordBatch]]:
-    sheets = open_sheets(path, read_options.sheet)
-    heads = {name: list(sheet_rows(sheet, HEAD_ROWS)) for name, sheet in sheets.items()}
-    tables = [name for name, head in heads.items() if _is_table(head)]
+def _read_workbook(file: File, read_options: ReadOptions) -> tuple[list[str], Iterator[pa.RecordBatch]]:
+    sheet = _sheet_with_table(open_sheets(file.path, read_options.sheet), file.name)
+    top, _ = sheet.start or (0, 0)  # the empty rows above it are left out
+    rows = enumerate(sheet_rows(sheet), top + 1)
+    numbered_rows = [(line, row) for line, row in rows if line >= (read_options.header_line or 0)]
+    head = [row for _, row in numbered_rows[: _head_length(sheet)]]
+    layout = find_layout(head, read_options, file.name)
+    body = Body(layout, file.name, is_chosen=bool(read_options.header_line))
+    return layout.notes, body.data([body.block(numbered_rows[layout.first :])])
+
+
+def _head_length(sheet: CalamineSheet) -> int:
+    return min(HEAD_ROWS, 50 + 100_000 // max(sheet.width, 1))
+
+
+def _sheet_with_table(sheets: dict[str, CalamineSheet], source: str) -> CalamineSheet:
+    """The only one with numbers, or else the one with the most cells."""
+    heads = {name: list(sheet_rows(sheet, _head_length(sheet))) for name, sheet in sheets.items()}
+    tables = [name for name, head in heads.items() if _has_numbers(head)]
     if len(tables) > 1:
         raise StraddledError(
-            f"{path.name} has tables on the sheets {listing(tables)}. Choose one with {spelled('sheet')}."
+            f"{source} has tables on the sheets {listing(tables)}. Choose one with {spelled('sheet')}."
         )
-    name = tables[0] if tables else next(iter(sheets))
-    layout = find_layout(heads[name], read_options.header, path.name)
-    rows = ((line, row) for line, row in enumerate(sheet_rows(sheets[name]), 1) if line > layout.first)
-    return layout.notes, iter([layout.block(rows, path.name)])
+    sizes = {name: sum(len(filled_cells(row)) for row in head) for name, head in heads.items()}
+    return sheets[tables[0] if tables else max(sizes, key=sizes.__getitem__)]
 
 
-def _is_table(rows: list[Row]) -> bool:
+def _has_numbers(rows: list[Row]) -> bool:
     with_numbers = [row for row in rows if any(map(is_number, row))]
     return len(with_numbers) > 1
 
@@ -170,31 +163,34 @@ def _batch_rows(columns: int) -> int:
 def _parquet(path: Path) -> Parsed:
     file = pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16)
     batches = file.iter_batches(_batch_rows(file.metadata.num_columns))
-    return Parsed(map(_plain_batch, batches), length=file.metadata.num_rows)
+    # Parquet itself remembers only the categories that are text.
+    described = (file.schema_arrow.pandas_metadata or {}).get("columns", [])
+    categories = {column.get("field_name") for column in described if column.get("pandas_type") == "categorical"}
+
+    def with_categories(batch: pa.RecordBatch) -> pa.RecordBatch:
+        named = zip(batch.schema.names, batch.columns, strict=True)
+        columns = [column.dictionary_encode() if name in categories else column for name, column in named]
+        return pa.record_batch(columns, names=distinct(batch.schema.names))
+
+    return Parsed(map(with_categories, batches), length=file.metadata.num_rows)
 
 
-def _plain_batch(batch: pa.RecordBatch) -> pa.RecordBatch:
-    columns = [
-        column.dictionary_decode() if pa.types.is_dictionary(column.type) else column for column in batch.columns
-    ]
-    return pa.record_batch(columns, names=distinct(batch.schema.names))
-
-
-def _arrays(path: Path, read_options: ReadOptions) -> Parsed:
+def _arrays(file: File, read_options: ReadOptions) -> Parsed:
+    path = file.path
     array = _mapped(path)
     labels = None
     if isinstance(array, np.lib.npyio.NpzFile):
         with array as archive:
-            array, labels = _rows_and_labels(archive, read_options.sheet, path.name)
+            array, labels = _rows_and_labels(archive, read_options.sheet, file.name)
     if array.ndim < 2 or array.dtype.kind not in "biuf" or not array.size:
         raise StraddledError(
-            f"{path.name} must hold real numbers as rows by columns, but has the shape {array.shape} "
+            f"{file.name} must hold real numbers as rows by columns, but has the shape {array.shape} "
             f"and the type {array.dtype}. Save a two-dimensional numeric array."
         )
     if labels is not None and len(labels) != len(array):
-        raise StraddledError(f"{path.name} has {len(array):,} rows but {len(labels):,} labels in y. Make them match.")
+        raise StraddledError(f"{file.name} has {len(array):,} rows but {len(labels):,} labels in y. Make them match.")
     width = math.prod(array.shape[1:])
-    check_size(path.name, 1, width)
+    check_size(file.name, 1, width)
     dtype = np.result_type(array.dtype, np.float32)
     step = _batch_rows(width)
 
@@ -207,13 +203,19 @@ def _arrays(path: Path, read_options: ReadOptions) -> Parsed:
             columns["y"] = labels[start : start + step]
         return pa.record_batch(columns)
 
-    are_images = array.ndim == 3 or array.shape[3:] == (3,)
     return Parsed(
         map(batch, range(0, len(array), step)),
         length=len(array),
         label="" if labels is None else "y",
-        image_shape=array.shape[1:] if are_images else None,
+        image_shape=image_shape_of(array),
     )
+
+
+def image_shape_of(array: np.ndarray) -> tuple[int, ...] | None:
+    """The shape of each entry, if that is height by width, in grey or with the colours last."""
+    if array.ndim == 3 or array.shape[3:] == (1,):
+        return array.shape[1:3]
+    return array.shape[1:] if array.shape[3:] == (3,) else None
 
 
 def _mapped(path: Path) -> np.ndarray:

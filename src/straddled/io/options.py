@@ -1,5 +1,6 @@
 """What a user can say about how to read a table."""
 
+import codecs
 import csv
 import re
 from collections.abc import Sequence
@@ -10,6 +11,9 @@ from ..core.errors import StraddledError, unknown
 from ..core.options import option, validate
 from ..core.spelling import spelled
 from ..features.columns import find_column
+from ..features.notation import missing_code
+
+ENCODINGS = ("utf-8", "shift_jis", "gbk", "big5", "euc_kr", "cp1250", "cp1251", "cp1252")  # for messages
 
 
 @dataclass(frozen=True)
@@ -20,26 +24,35 @@ class ReadOptions:
         "", "Columns that are features although they look like a counter, an id or a time.", repeatable=True
     )
     categorical: str = option("", "Columns that are categories although they hold numbers.", repeatable=True)
-    missing: str = option("", "Numbers that stand for a blank, such as -200.", repeatable=True)
+    missing: str = option("", "Numbers or words that stand for a blank, such as -200 or MM.", repeatable=True)
     decimal: Literal["auto", "point", "comma"] = option("auto", "The decimal mark.")
     header: Literal["auto", "yes", "no"] = option("auto", "Whether the table has a row of column names.")
+    header_line: int | None = option(None, "The line of the column names, counted from 1.", at_least=1, none="auto")
+    encoding: str = option("", "Of a text file, such as shift_jis or gbk. Default: Unicode or Windows-1252.")
     sheet: str = option("", "Which sheet of a workbook, or array of an .npz file.")
 
     def __post_init__(self) -> None:
         validate(self)
+        if self.header_line and self.header == "no":
+            raise StraddledError(f"{spelled('header_line')} contradicts {spelled('header', 'no')}. Leave one out.")
+        try:
+            "".encode(codecs.lookup(self.encoding or "utf-8").name)
+        except LookupError:
+            raise unknown("encoding", self.encoding, ENCODINGS) from None
 
     @property
-    def missing_codes(self) -> tuple[float, ...]:
+    def missing_codes(self) -> tuple[float | str, ...]:
+        """Commas part the codes. So do spaces, except within words such as No Data."""
         if re.fullmatch(r"-?\d+,\d+", self.missing.strip()):
             raise StraddledError(
                 f"{spelled('missing', self.missing)} is ambiguous. Use a decimal point, or a space between two codes."
             )
-        try:
-            return tuple(map(float, self.missing.replace(",", " ").split()))
-        except ValueError:
-            raise StraddledError(
-                f"{spelled('missing')} must be numbers separated by spaces; got {self.missing!r}."
-            ) from None
+        codes: list[float | str] = []
+        for part in filter(str.strip, self.missing.split(",")):
+            pieces = [missing_code(piece) for piece in part.split()]
+            is_phrase = all(isinstance(piece, str) for piece in pieces)
+            codes += [missing_code(part)] if is_phrase else pieces
+        return tuple(codes)
 
 
 AS_FOUND = ReadOptions()

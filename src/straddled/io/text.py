@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -14,14 +15,22 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..core.errors import StraddledError
+from ..core.spelling import spelled
 from ..features.notation import is_number
-from .layout import HEAD_ROWS, Layout, Row, find_layout, table_width
-from .options import ReadOptions
+from .body import Body
+from .cells import COMMENT, Row, is_comment, is_filled, table_width
+from .layout import HEAD_ROWS, find_layout
+from .options import AS_FOUND, ReadOptions
+from .sources import File
 
 RUNS = "runs of white space"
 SEPARATORS = ("\t", ";", "|", ",", " ", RUNS)  # a tie goes to the earlier, as a comma may be a decimal mark
 BLOCK_CHARACTERS = 1 << 23
-FEWEST_HEAD_LINES = 12
+CHARACTERS_PER_COLUMN = 4000
+HEAD_CHARACTERS = 1 << 17
+FURTHER_HEAD_LINES = 12  # so that a wide table shows some rows
+# Letters that Western text never has in a row, as a script of two bytes a letter, or Cyrillic, has when read as such.
+GARBLED = re.compile(r"([^\0-\x7f])(?!\1)([^\0-\x7f])(?!\1|\2)[^\0-\x7f]|ƒ.ƒ")
 QUOTED_LINES = 1000  # the most that one quoted cell may span at the end of a block
 
 
@@ -32,35 +41,69 @@ class Dialect(NamedTuple):
     last_lines: list[int]  # the number of the line on which each of them ends
 
 
-def sniff(path: Path, separators: Iterable[str], merit: Callable[[list[Row]], tuple]) -> Dialect:
+def sniff(
+    path: Path, separators: Iterable[str], merit: Callable[[list[Row]], tuple], read_options: ReadOptions = AS_FOUND
+) -> Dialect:
     """Split the first lines by each separator in turn, and take the first of those whose rows have the most merit."""
-    encoding = encoding_of(path)
+    encoding = read_options.encoding or encoding_of(path)
+    before = (read_options.header_line or 1) - 1
     with path.open(encoding=encoding) as file:
-        lines = file.readlines(BLOCK_CHARACTERS // 8)[:HEAD_ROWS]
-        lines += islice(file, max(FEWEST_HEAD_LINES - len(lines), 0))
-    lines = [line.removeprefix("# ") for line in lines]  # NumPy's savetxt writes its header as a comment
+        for _ in islice(file, before):
+            pass
+        lines = file.readlines(HEAD_CHARACTERS)[:HEAD_ROWS]
+        if len(lines) < HEAD_ROWS:
+            lines += islice(file, FURTHER_HEAD_LINES)
+    lines = [_joined_to_mark(line.removeprefix("\N{BYTE ORDER MARK}")) for line in lines]
     dialects = []
     for separator in separators:
-        numbered_rows = list(split_rows(lines, separator))
+        numbered_rows = list(split_rows(lines, separator, before))
         head = [row for _, row in numbered_rows]
         last_lines = [line for line, _ in numbered_rows]
         dialects.append(Dialect(encoding, separator, head, last_lines))
     return max(dialects, key=lambda dialect: merit(dialect.head))
 
 
-def read_text(path: Path, read_options: ReadOptions) -> tuple[list[str], Iterator[pa.RecordBatch]]:
+def _joined_to_mark(line: str) -> str:
+    """So that the mark of a comment is no cell of its own where spaces separate, as in NumPy's header."""
+    mark = COMMENT.match(line)
+    return mark[1] + line[mark.end() :] if mark else line
+
+
+def read_text(file: File, read_options: ReadOptions) -> tuple[list[str], Iterator[pa.RecordBatch]]:
     """Notes on the file's layout, and its blocks, in which every cell is text."""
-    dialect = sniff(path, SEPARATORS, _merit_as_numbers)
-    layout = find_layout(dialect.head, read_options.header, path.name)
-    return layout.notes, _blocks(path, dialect, layout)
+    dialect = sniff(file.path, SEPARATORS, _merit_as_table, read_options)
+    layout = find_layout(dialect.head, read_options, file.name)
+    if not read_options.encoding and not dialect.encoding.lower().startswith(("utf", "ascii")):
+        _check_western([layout.header, *dialect.head[layout.first :]], file.name)
+        layout.notes.append(f"Read as Windows-1252. If any text is garbled, pass {spelled('encoding')}.")
+    body = Body(layout, file.name, is_chosen=bool(read_options.header_line))
+    return layout.notes, body.data(_blocks(file.path, dialect, body))
 
 
-def _merit_as_numbers(rows: list[Row]) -> tuple[bool, int, int]:
-    """A header that fits counts most, then the most numbers, then the fewest columns."""
+def _check_western(rows: list[Row], source: str) -> None:
+    """A few names are too little to tell one Asian encoding from another, so none is guessed."""
+    if any(GARBLED.search(" ".join(row)) for row in rows):
+        raise unknown_encoding(source)
+
+
+def unknown_encoding(source: str) -> StraddledError:
+    return StraddledError(
+        f"{source} is not text in the encoding that was expected. Name its own with {spelled('encoding')}, "
+        "such as shift_jis, gbk, euc_kr, cp1251 or cp1252."
+    )
+
+
+def _merit_as_table(rows: list[Row]) -> tuple[bool, int, bool, int]:
+    """A header that fits counts most, then the most numbers, then rows of one shape, then the fewest columns."""
     width, numbers = table_width(rows)
-    has_header = any(len(row) == width and all(row) and not any(map(is_number, row)) for row in rows[:20])
-    header_fits = has_header and width > 1 and numbers > len(rows) / 2
-    return header_fits, numbers, -width
+    lengths = [len(row) for row in rows if is_filled(row) and not is_comment(row)]
+    is_regular = width > 1 and lengths.count(width) >= 0.9 * len(lengths)
+    whole = [len(row) == width for row in rows]
+    headers = (at for at, row in enumerate(rows) if whole[at] and all(row) and not any(map(is_number, row)))
+    header_at = next((at for at in headers if any(whole[at + 1 : at + 3])), None)
+    heads_the_rest = header_at is not None and 3 * sum(whole[header_at:]) > len(rows) - header_at
+    header_fits = heads_the_rest and width > 1 and (is_regular or numbers > sum(whole) / 2)
+    return header_fits, numbers, is_regular, -width
 
 
 def encoding_of(path: Path) -> str:
@@ -96,22 +139,25 @@ def _delimiter(separator: str) -> str:
     return " " if separator == RUNS else separator
 
 
-def _blocks(path: Path, dialect: Dialect, layout: Layout) -> Iterator[pa.RecordBatch]:
+def _blocks(path: Path, dialect: Dialect, body: Body) -> Iterator[pa.RecordBatch]:
+    layout = body.layout
     separator = dialect.separator
     lines_read = dialect.last_lines[layout.first - 1] if layout.first else 0
     # Each column of a block has a fixed cost, so a wide table gets longer blocks.
-    size = max(BLOCK_CHARACTERS, 4000 * len(layout.names))
+    size = max(BLOCK_CHARACTERS, CHARACTERS_PER_COLUMN * len(layout.names))
     with path.open(encoding=dialect.encoding) as file:
         for _ in range(lines_read):
             file.readline()
         for text in iter(lambda: _whole_rows(file, size), ""):
+            text = text.removesuffix("\x1a")  # with which DOS ends a file
+            text = text.replace("\N{BYTE ORDER MARK}", "")  # with which each appended export may begin
             block = None
             if separator != RUNS and not _ends_in_quotation(text):
                 with suppress(pa.ArrowInvalid):
                     block = _regular(text, separator, layout.names)
             if block is None:
                 rows = split_rows(io.StringIO(text), separator, lines_read, strict=True)
-                block = layout.block(rows, path.name)
+                block = body.block(rows)
             line_count = text.count("\n")
             if '"' in text and len(block) < line_count:
                 _check_quotations(block, _delimiter(separator), text, lines_read)

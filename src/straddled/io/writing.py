@@ -13,7 +13,7 @@ import pyarrow.parquet
 from ..core.errors import StraddledError
 from ..core.spelling import spelled
 from .files import drafted
-from .formats import is_text
+from .footers import is_text
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
 
