@@ -39,26 +39,24 @@ def row_at(batch: pa.RecordBatch, at: int) -> Row:
 
 def without_footer(batches: Iterable[pa.RecordBatch], typed: list[int], notes: list[str]) -> Iterator[pa.RecordBatch]:
     """`typed` are the columns of numbers or times."""
-    last = None  # the latest batch that is not empty, up to its last filled row
-    spacing: list[pa.RecordBatch] = []  # the empty rows since
+    held: list[pa.RecordBatch] = []  # from the latest batch that is too long to be all footer
     for batch in batches:
         end = _filled_length(batch)
-        if end == 0:
-            spacing.append(batch)
-            continue
-        if last is not None and end <= MOST_ROWS and last.schema == batch.schema:  # a footer may lie across the two
-            last = pa.Table.from_batches([last, *spacing, batch[:end]]).combine_chunks().to_batches()[0]
-        else:
-            yield from filter(None, [last, *spacing])
-            last = batch[:end]
-        spacing = [batch[end:]] if end < len(batch) else []
-    if last is None:
+        if end > MOST_ROWS or (end and sum(map(len, held[1:])) > MOST_ROWS):
+            yield from held
+            held = []
+        held += [batch] if end in (0, len(batch)) else [batch[:end], batch[end:]]
+    held = list(filter(len, held))
+    if not held:
         return
-    start, headings = _footer(last, typed)
+    tail = held[0] if len(held) == 1 else pa.Table.from_batches(held).combine_chunks().to_batches()[0]
+    start, headings = _footer(tail[: _filled_length(tail)], typed)
     if headings:
         notes.append(f"Skipped under the data, the rows headed {listing(map(repr, headings))}.")
-        last = last[:start]
-    yield last[: _filled_length(last)]
+    left = _filled_length(tail[:start])
+    for batch in held:
+        yield batch if left >= len(batch) else batch[:left]
+        left = max(left - len(batch), 0)
 
 
 def _filled_length(batch: pa.RecordBatch) -> int:

@@ -101,7 +101,8 @@ def _merit_as_table(rows: list[Row]) -> tuple[bool, int, bool, int]:
     whole = [len(row) == width for row in rows]
     headers = (at for at, row in enumerate(rows) if whole[at] and all(row) and not any(map(is_number, row)))
     header_at = next((at for at in headers if any(whole[at + 1 : at + 3])), None)
-    heads_the_rest = header_at is not None and 3 * sum(whole[header_at:]) > len(rows) - header_at
+    latest = whole[header_at:][-30:]
+    heads_the_rest = header_at is not None and 3 * sum(latest) > len(latest)
     header_fits = heads_the_rest and width > 1 and (is_regular or numbers > sum(whole) / 2)
     return header_fits, numbers, is_regular, -width
 
