@@ -8,6 +8,7 @@ from pathlib import Path
 from subprocess import DEVNULL
 from urllib.request import Request, urlopen
 
+import joblib
 import numpy as np
 import pandas as pd
 import psutil
@@ -49,10 +50,13 @@ def measure(count, folder):
     figures["the first `predict`, through `mlflow run`"] = f"{run([*launch, '-Pout=scores.parquet'], folder)[0]:.1f} s"
     # Scoring costs the same however long a model was trained, so PyOD's is fitted to a sample.
     figures["scoring in Python"] = timed(straddled.load(folder / "o" / "model").assess, rows)
-    peer = AutoEncoder(verbose=0).fit(rows[:1000]).decision_function
+    detector = AutoEncoder(verbose=0).fit(rows[:1000])
+    peer = detector.decision_function
     figures["PyOD's scoring in Python"] = timed(peer, rows)
     figures["the same, told to take batches of 4,096"] = timed(partial(peer, batch_size=4096), rows)
-    figures["`pandas.read_csv` of rows.csv, which PyOD would need"] = timed(pd.read_csv, folder / "rows.csv")
+    joblib.dump(detector, folder / "peer.joblib")
+    script = [sys.executable, ROOT / "benchmarks" / "peer_predict.py", "peer.joblib", "rows.csv", "peer.csv"]
+    figures["pandas and PyOD, rows.csv to scores.csv"] = "{:.1f} s, {:,.0f} MB".format(*run(script, folder))
     print(count, figures, file=sys.stderr, flush=True)
     return figures
 

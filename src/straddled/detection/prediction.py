@@ -19,7 +19,7 @@ from ..io.sources import Paths
 from ..io.tables import FileTable
 from .model import Model
 
-SCORING_THREADS = 3  # with more, reading or writing is the limit
+SCORING_THREADS = 2  # with more, reading or writing is the limit
 
 
 def predict_file(
@@ -42,7 +42,7 @@ def predict_file(
 
     def parsed() -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
         # An empty row is only spacing, unless position is all that tells the rows apart.
-        for block in table.blocks(skip_empty=bool(carried)):
+        for block in _read_ahead(table.blocks(skip_empty=bool(carried))):
             yield block[carried], model.schema.rows((block[name] for name in used), reader)
 
     def answered(others: pd.DataFrame, rows: np.ndarray) -> pa.Table:
@@ -118,6 +118,16 @@ def _answer_column(cells: pd.Series) -> pa.Array:
         values = values.astype(np.float32)  # as the network is; further digits would only take time to write
     kind = pa.string() if values.dtype == object else None
     return pa.array(values, kind, from_pandas=True)  # so that NaN is written as a blank
+
+
+def _read_ahead(blocks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Each block is split into cells while the one before is turned into numbers."""
+    with ThreadPoolExecutor(1) as reader:
+        block = next(blocks, None)
+        while block is not None:
+            coming = reader.submit(next, blocks, None)
+            yield block
+            block = coming.result()
 
 
 def _in_threads(function: Callable[..., Any], arguments: Iterator[tuple]) -> Iterator[Any]:

@@ -7,6 +7,8 @@ import re
 
 BLANKS = frozenset(["", "-", "--", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\N{EM DASH}"])
 SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+FULL_WIDTH = re.compile("[\uff0b-\uff19]")  # digits and signs as a Japanese or Chinese keyboard types them
+NARROWED = {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}
 LIMIT = "^(?:[<>]=?|[≤≥]) ?"  # a value beyond what an instrument can measure, such as <0.05
 # Rewritten before a cell is matched: limits, minus signs, currency and per cent signs, accountants' brackets, debits.
 TIDYING = [
@@ -39,17 +41,17 @@ def is_blank(cell: str) -> bool:
 
 
 def missing_code(text: str) -> float | str:
-    """A number, or else a word in the form in which cells are compared with it."""
+    """A number, or else a word."""
     try:
         return float(text)
     except ValueError:
-        return text.strip().lower()
+        return text.strip()
 
 
 def is_number(cell: str) -> bool:
     if PLAIN_NUMBER.fullmatch(cell):
         return True
-    cell = cell.strip().lower()
+    cell = cell.strip().lower().translate(NARROWED)
     if UNTIDY.search(cell):
         for pattern, replacement in TIDYING:
             cell = re.sub(pattern, replacement, cell)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..core.errors import StraddledError
 from ..core.spelling import spelled
-from .notation import BLANKS, LIMIT, SPACERS, TIDYING, UNTIDY, WITH_COMMA, WITH_POINT
+from .notation import BLANKS, FULL_WIDTH, LIMIT, NARROWED, SPACERS, TIDYING, UNTIDY, WITH_COMMA, WITH_POINT
 
 SAMPLED_CELLS = 100_000  # from which a table's decimal mark is judged
 SAMPLED_COLUMNS = 500
@@ -53,8 +53,9 @@ class NumberReader:
         decimal: str = "auto",
         usual: str = "auto",
     ) -> None:
-        self.missing = tuple(code for code in missing if not isinstance(code, str))
-        self.blank_words = BLANKS | {code for code in missing if isinstance(code, str)}
+        self.missing = missing
+        self.blank_numbers = tuple(code for code in missing if not isinstance(code, str))
+        self.blank_words = BLANKS | {code.lower() for code in missing if isinstance(code, str)}
         self.given_mark = None if decimal == "auto" else decimal
         usual_mark = None if usual == "auto" else usual
         self.table_mark = self.given_mark or _mark_of_table(sample) or usual_mark
@@ -64,8 +65,8 @@ class NumberReader:
     def read(self, cells: pd.Series) -> np.ndarray:
         """The values of one named column, with NaN for blanks and strays."""
         values, strays = self._convert(cells)
-        if self.missing:
-            is_code = np.isin(values, np.array(self.missing, values.dtype))
+        if self.blank_numbers:
+            is_code = np.isin(values, np.array(self.blank_numbers, values.dtype))
             values = np.where(is_code, np.nan, values)
         self.tallies[str(cells.name)].add(cells, values, strays)
         return values
@@ -189,6 +190,8 @@ def _trimmed(cells: pd.Series, blank_words: frozenset[str]) -> pd.Series:
 
 def _tidied(cells: pd.Series, blank_words: frozenset[str] = BLANKS) -> pd.Series:
     cells = _trimmed(cells, blank_words)
+    if _matches(cells, FULL_WIDTH.pattern).any():
+        cells = cells.str.translate(NARROWED)
     if _matches(cells, UNTIDY.pattern).any():
         for pattern, replacement in TIDYING:
             cells = cells.str.replace(pattern, replacement, regex=True)

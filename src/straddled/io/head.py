@@ -26,7 +26,7 @@ class Head:
         check_size(source, 1, self.width)
         self.grid = [padded(row, self.width) for row in rows]
         self.kinds = np.array([[kind_of(cell) for cell in row] for row in self.grid], np.int8)
-        codes = {code for code in missing if isinstance(code, str)}
+        codes = {code.lower() for code in missing if isinstance(code, str)}
         is_code = np.array([[cell.strip().lower() in codes for cell in row] for row in self.grid]) if codes else False
         self.values = self.kinds >= Kind.NUMBER
         self.words = self.kinds == Kind.WORD
