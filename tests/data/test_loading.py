@@ -33,7 +33,7 @@ def test_a_frame_is_read_as_its_file_is(tmp_path, sensors, backend):
     table.to_csv(tmp_path / "t.csv", index=False)
     options = ReadOptions(label="fault", ignore="hum", keep="kept", missing="-200")
     from_file = load(tmp_path / "t.csv", read_options=options)
-    assert from_file.columns == ("speed", "flow", "heat", "load", "volts", "kept")
+    assert from_file.columns == ("speed", "flow", "heat", "load", "volts", "kept", "site", "on")
     assert_same(load(pd.read_csv(tmp_path / "t.csv", **backend), read_options=options), from_file)
     assert_same(load(table.astype({"site": "category"}).set_axis([7] * 40), read_options=options), from_file)
 

@@ -56,11 +56,11 @@ FORMS = {
     "hint for Excel": "sep=;\nflow;press;load\n" + rows("{};{};{}").replace(".", ","),
     "plot title": '"Plot Title: 2041"\n"#","Date Time",flow,press,load,"Stopped"\n' + rows("{n},{t},{},{},{},"),
     "events": "at," + HEADER + rows(TIMED, EARLY) + "2025-04-01 00:24:30,Door opened\nReset\n" + rows(TIMED, LATE),
-    "statistics": "id," + HEADER + rows("S,{},{},{}") + "Mean,30,4,7\nSD,3,.2,1\nMin,24,3,5\nMax,36,5,9\n",
+    "statistics": "id," + HEADER + rows("S{n},{},{},{}") + "Mean,30,4,7\nSD,3,.2,1\nMin,24,3,5\nMax,36,5,9\n",
     "odd statistics": "id," + HEADER + rows("S{n},{},{},{}") + ",,,\nn,40,40,40\nSkew,0,0,0\nStd. Dev.,3,1,1\n",
     "described": "at," + HEADER + rows(TIMED) + "count,40,40,40\nmean,3,4,7\n25%,2,3,6\nmax,9,9,9\n",
     "notes below": "at," + HEADER + rows(TIMED) + "\nSource: the lab\nExported by,Ann\nEnd of file\n\x1a",
-    "padded notes": "id," + HEADER + rows("S,{},{},{}") + ",,,\nTotal,1,2,3\nSource: the lab,,,\n",
+    "padded notes": "id," + HEADER + rows("S{n},{},{},{}") + ",,,\nTotal,1,2,3\nSource: the lab,,,\n",
     "appended": HEADER + rows(chosen=EARLY) + HEADER + rows(chosen=LATE),
     "reordered": HEADER + rows(chosen=EARLY) + "load,flow,press\n" + rows("{2},{0},{1}", LATE),
     "reordered early": HEADER + rows(chosen=slice(2)) + "\nload,flow,press\n" + rows("{2},{0},{1}", slice(2, None)),
@@ -222,11 +222,12 @@ def test_an_unknown_encoding_is_refused():
     [
         ("logger-5col.dat", (40, 3)),
         ("comment-preamble.csv", (40, 3)),
-        ("summary-footer.csv", (40, 3)),
+        ("summary-footer.csv", (40, 4)),
         ("appended-reordered.csv", (80, 3)),
         ("two-row-header.csv", (40, 4)),
         ("detection-limits.csv", (40, 5)),
     ],
 )
 def test_reported_files(shared, name, shape):
-    assert load(shared / "cases" / name).shape == shape
+    data = load(shared / "cases" / name)
+    assert (len(data.rows), len(data.columns)) == shape

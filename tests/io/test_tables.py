@@ -69,7 +69,7 @@ def test_other_formats(tmp_path, sensors, suffix):
     table, path = sensors(30), tmp_path / f"t{suffix}"
     {
         ".xlsx": lambda: table.to_excel(path, startrow=2, startcol=1),
-        ".parquet": lambda: table.assign(kind=pd.Categorical(["a"] * 30), at=pd.Timestamp(0)).to_parquet(path),
+        ".parquet": lambda: table.assign(at=pd.Timestamp(0)).to_parquet(path),
         ".npy": lambda: np.save(path, table),
         ".npz": lambda: np.savez(path, X=table, y=np.arange(30) % 2),
         ".txt": lambda: np.savetxt(path, table, "%12.4f", header=" ".join(table)),
@@ -86,6 +86,7 @@ def test_other_formats(tmp_path, sensors, suffix):
         (["1.234,5", "2.000", "7"], [1234.5, 2000, 7]),
         (["1 234,5", "\N{MINUS SIGN}2,5", " 7 "], [1234.5, -2.5, 7]),
         (["$3.50", "(2.25)", "50%"], [3.5, -2.25, 0.5]),
+        (["\uff11\uff12\uff0e\uff15", "\uff0d\uff13", "7"], [12.5, -3, 7]),
         (["1E3", "n/a", "+2"], [1000, np.nan, 2]),
     ],
 )

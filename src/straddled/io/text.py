@@ -18,7 +18,7 @@ from ..core.errors import StraddledError
 from ..core.spelling import spelled
 from ..features.notation import is_number
 from .body import Body
-from .cells import COMMENT, Row, is_comment, is_filled, table_width
+from .cells import COMMENT, Row, filled_cells, is_comment, is_filled, table_width
 from .layout import HEAD_ROWS, find_layout
 from .options import AS_FOUND, ReadOptions
 from .sources import File
@@ -99,12 +99,17 @@ def _merit_as_table(rows: list[Row]) -> tuple[bool, int, bool, int]:
     lengths = [len(row) for row in rows if is_filled(row) and not is_comment(row)]
     is_regular = width > 1 and lengths.count(width) >= 0.9 * len(lengths)
     whole = [len(row) == width for row in rows]
-    headers = (at for at, row in enumerate(rows) if whole[at] and all(row) and not any(map(is_number, row)))
+    headers = (at for at, row in enumerate(rows) if whole[at] and _is_all_words(row))
     header_at = next((at for at in headers if any(whole[at + 1 : at + 3])), None)
     latest = whole[header_at:][-30:]
     heads_the_rest = header_at is not None and 3 * sum(latest) > len(latest)
     header_fits = heads_the_rest and width > 1 and (is_regular or numbers > sum(whole) / 2)
     return header_fits, numbers, is_regular, -width
+
+
+def _is_all_words(row: Row) -> bool:
+    """The ends may be blank, as an index has no name, and a line may end with the separator."""
+    return all(row[1:-1]) and len(filled_cells(row)) > 1 and not any(map(is_number, row))
 
 
 def encoding_of(path: Path) -> str:
