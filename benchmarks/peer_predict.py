@@ -3,13 +3,16 @@
 import sys
 
 import joblib
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import torch
 
 if __name__ == "__main__":
     model, source, target = sys.argv[1:]
+    torch.set_num_threads(1)  # its layers are too small for more to help
     detector = joblib.load(model)  # which scale.py has just saved
-    rows = pd.read_csv(source, engine="pyarrow").to_numpy("float32")
-    scores = detector.decision_function(rows, batch_size=4096)
+    rows = np.ascontiguousarray(pd.read_csv(source, engine="pyarrow").to_numpy("float32"))  # twice as fast to score
+    scores = detector.decision_function(rows, batch_size=1024)
     pyarrow.csv.write_csv(pa.table({"score": scores, "is_anomaly": scores > detector.threshold_}), target)

@@ -69,9 +69,20 @@ FORMS = {
         for day, part in enumerate([EARLY, LATE])
     ),
     "appended with marks": f"\ufeff{HEADER}{rows(chosen=EARLY)}\ufeffload,flow,press\n{rows('{2},{0},{1}', LATE)}",
+    "exclamation marks": "! Analyser\n! flow press load\n" + rows("{} {} {}"),
+    "ragged end": "n,flow,press,load,Halt\n"
+    + rows("{n},{},{},{}", slice(39))
+    + rows("{n},{},{},{},Yes", slice(39, 40)),
+    "pages": "".join(
+        f"Report\n\nflow  press  load\n--- --- ---\n{rows('{}  {}  {}', part)}\f" for part in (EARLY, LATE)
+    ),
+    "subtotals": "id," + HEADER + "".join(rows("S{n},{},{},{}", part) + "Subtotal,7,1,2\n" for part in (EARLY, LATE)),
+    "statistics on top": "id," + HEADER + "Min,1,2,3\nMax,4,5,6\n" + rows("S{n},{},{},{}"),
+    "statistics in French": "at," + HEADER + rows(TIMED) + "Moyenne,1,2,3\nEcart-type,1,1,1\n",
+    "settings below": "id," + HEADER + rows("S{n},{},{},{}") + "\nRecords,40\nStopped,2025-01-01\n",
     "numbered ids": "id," + HEADER + rows("#{n},{},{},{}"),
 }
-ONLY_AS_TEXT = ("appended with marks", "events")  # in a sheet, an event is a row of the full width
+ONLY_AS_TEXT = ("appended with marks", "events", "settings below")  # in a sheet, any line is a row of the full width
 
 
 @pytest.fixture
@@ -125,6 +136,12 @@ def test_a_station_line_is_no_header_at_any_width(read, width):
     above = f"{STATION}TIMESTAMP,RECORD,{','.join(names)}\nTS,RN{',degC' * width}\n,{',Avg' * width}\n"
     data = read(above + rows("{t},{n}" + ",{0}" * width))
     assert (data.columns, len(data.rows)) == (tuple(names), 40)
+
+
+def test_the_space_in_a_time_is_no_separator(read):
+    data = read(rows(TIMED))
+    assert data.columns == ("1", "2", "3")
+    np.testing.assert_allclose(data.rows, VALUES, rtol=1e-6)
 
 
 def test_what_is_skipped_is_named(read):

@@ -12,7 +12,18 @@ import pandas as pd
 
 from ..core.errors import StraddledError
 from ..core.spelling import spelled
-from .notation import BLANKS, FULL_WIDTH, LIMIT, NARROWED, SPACERS, TIDYING, UNTIDY, WITH_COMMA, WITH_POINT
+from .notation import (
+    BLANKS,
+    FULL_WIDTH,
+    LIMIT,
+    NARROWED,
+    PLAIN_NUMBER,
+    SPACERS,
+    TIDYING,
+    UNTIDY,
+    WITH_COMMA,
+    WITH_POINT,
+)
 
 SAMPLED_CELLS = 100_000  # from which a table's decimal mark is judged
 SAMPLED_COLUMNS = 500
@@ -174,7 +185,8 @@ def _floats(cells: pd.Series) -> np.ndarray:
     if not isinstance(cells.dtype, pd.ArrowDtype):
         return cells.to_numpy(object, na_value=np.nan).astype(float)
     column = cells.array.__arrow_array__()  # Arrow's own methods, at a tenth of the cost of pandas' for each call
-    column.slice(0, 8).cast("double")  # a cast is slow to fail on a long column of words
+    if not PLAIN_NUMBER.fullmatch(str(column[0]) if len(column) else ""):
+        column.slice(0, 8).cast("double")  # a cast is slow to fail on a long column of words
     return column.cast("double").to_numpy()
 
 

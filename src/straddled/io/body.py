@@ -18,6 +18,7 @@ from .layout import Layout
 
 MOST_ASIDES = 1000  # in one block; more are a table of another shape
 PROSE = re.compile(r"[^\W\d]{3}|^\D*$")
+SUBTOTALS = ("Subtotal", "subtotal", "SUBTOTAL", "Sub-total", "Sub Total")
 WORD_LIKE = r"^\s*[^\s\d+.,(<>$-]"
 
 
@@ -39,14 +40,18 @@ class Body:
         needed = self.layout.fewest_cells
         most_asides = self._aside_count + MOST_ASIDES
         kept = []
+        is_set_apart = False  # by an empty line, from the last row of data
         for line, row in rows:
             too_long = is_filled(row[width:])
             too_short = len(row) < needed and is_filled(row)
             if not too_long and not too_short:
                 if len(row) > 1 or is_filled(row):
                     kept.append(padded(row, width))
-            elif self._is_aside(row) and self._aside_count < max(most_asides, len(kept)):
+                is_set_apart = not is_filled(row)
+            elif self._is_aside(row, is_set_apart) and self._aside_count < max(most_asides, len(kept)):
                 self._skip(row)
+            elif len(set(self.layout.header).intersection(filled_cells(row))) > 1:
+                raise self._second_table(row)
             else:
                 raise StraddledError(
                     f"Line {line:,} of {self.source} has {len(row)} cells where the table has {needed}: "
@@ -80,7 +85,7 @@ class Body:
                     order = [places.get(name, place) for place, name in enumerate(distinct(self.layout.header))]
                     export += 1
                     start = at + 1
-                elif self._is_comment(row) or self._repeats_preamble(cells):
+                elif row[0] in SUBTOTALS or self._is_comment(row) or self._repeats_preamble(cells):
                     self._skip(row)
                     kept[at] = False
                 elif self._is_other_header(cells):
@@ -95,10 +100,10 @@ class Body:
     def _suspects(self, batch: pa.RecordBatch) -> list[int]:
         """The few rows that are worth a look in Python."""
         first = batch.column(0)
-        openings = {*self.layout.header, *(row[0] for row in self.layout.above)} - {""}
+        openings = {*SUBTOTALS, *self.layout.header, *(row[0] for row in self.layout.above)} - {""}
         suspect = np.array(pc.is_in(first, pa.array(openings, pa.string())))
         if self.layout.has_comments:
-            suspect |= np.array(pc.match_substring_regex(first, "^(#|%|//)"))
+            suspect |= np.array(pc.match_substring_regex(first, "^(#|%|!|//)"))
         probed = [batch.column(place) for place in self.layout.typed[-3:]]
         wordy = np.full(len(batch), bool(probed))
         for column in probed:
@@ -111,7 +116,7 @@ class Body:
         if not (self.layout.has_comments and is_comment(row)):
             return False
         is_whole = len(filled_cells(row)) > 1 and len(row) == len(self.layout.names)
-        return not is_whole or row[0].startswith(("# ", "% ", "// ")) or 0 in self.layout.typed
+        return not is_whole or row[0].startswith(("# ", "% ", "! ", "// ")) or 0 in self.layout.typed
 
     def _repeats_preamble(self, cells: Row) -> bool:
         filled = filled_cells(cells)
@@ -126,7 +131,7 @@ class Body:
         shared = set(self.layout.header).intersection(filled_cells(cells))
         return len(words) == len(self.layout.typed) and (len(words) > 2 or len(shared) > 1 or bool(shared & words))
 
-    def _is_aside(self, row: Row) -> bool:
+    def _is_aside(self, row: Row, is_set_apart: bool) -> bool:
         """Whether a line of another shape is a comment or a message, and so no damaged row of data."""
         cells = filled_cells(row)
         if self._is_comment(row) or cells in self._above or IS_SUMMARY.fullmatch(cells[0]):
@@ -135,7 +140,8 @@ class Body:
         if len(cells) == 1:
             return kinds == [Kind.WORD] and bool(PROSE.search(cells[0]))
         is_event = kinds[0] == Kind.TIME and Kind.NUMBER not in kinds and len(self.layout.typed) > 1
-        is_keyed = kinds[0] == Kind.WORD and 0 in self.layout.typed and len(row) < len(self.layout.names)
+        cannot_be_data = 0 in self.layout.typed or (is_set_apart and len(cells) == 2)
+        is_keyed = kinds[0] == Kind.WORD and cannot_be_data and len(row) < len(self.layout.names)
         return is_event or is_keyed or any(above[:1] == cells[:1] for above in self._above)
 
     def _skip(self, row: Row) -> None:
@@ -145,11 +151,14 @@ class Body:
 
     def _end_at(self, row: Row) -> None:
         if not self.is_chosen:
-            raise StraddledError(
-                f"{self.source} holds a second table, headed {quoted(row)}, whose columns are not "
-                f"{listing(self.layout.names)}. Give both the same names, or choose one with {spelled('header_line')}."
-            )
+            raise self._second_table(row)
         self.layout.notes.append(f"Stopped at another table, headed {quoted(row)}.")
+
+    def _second_table(self, header: Row) -> StraddledError:
+        return StraddledError(
+            f"{self.source} holds a second table, headed {quoted(header)}, whose columns are not "
+            f"{listing(self.layout.names)}. Give both the same names, or choose one with {spelled('header_line')}."
+        )
 
 
 def _arranged(batch: pa.RecordBatch, order: list[int] | None, names: list[str]) -> pa.RecordBatch:

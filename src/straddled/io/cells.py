@@ -8,13 +8,13 @@ from enum import IntEnum
 from ..features.notation import is_blank, is_number
 
 Row = list[str]
-COMMENT = re.compile(r"(#+|%+|//)(?!(?i:n/a|div/0|value!|ref!|num!|name\?|null!))[ ]*(?=[^\t,;|])")
+COMMENT = re.compile(r"(#+|%+|!|//)(?!(?i:n/a|div/0|value!|ref!|num!|name\?|null!))[ ]*(?=[^\t,;|])")
 TIME = re.compile(r"\s*(\d{1,4}([-/.:])\d{1,2}\2\d{1,4}|\d{1,2}:\d\d|\d{1,2}[- ][A-Za-z]{3}[- ]\d{2,4})")
 UNIT = re.compile(
     r"[(\[].*[)\]]|.*[°%/µμ²³^].*|[-=_ ]+|deg.*|[kmcnuMGh]?(?:[msgVAWKNJlLCF]|Pa|Hz|Wh|bar|ohm|sec)"
     r"|rpm|pp[mb]|psi|dB|min|hr?|yr|mo|dy|mn|ft|kts|volts?|amps?|percent|seconds"
 )
-REMARKS = re.compile(r"(?i)(comment|note|remark|event)s?")  # a last column that rows may leave off
+REMARKS = re.compile(r"(?i)(comment|note|remark|event)s?")
 FEWEST_ROWS = 5
 JUDGED_CELLS = 1000  # of each row, when rows are compared by how many values they hold
 

@@ -14,7 +14,7 @@ TOTAL = r"(grand |sub-?)?(total|sum|mean|average)s?|avg|summe|gesamt|mittelwert|
 # These may also be a person, a state or a direction, so one alone proves nothing.
 STATISTIC = r"min(imum)?|max(imum)?|median|s\.?d|st(an)?d(ard)?[. ]*(dev(iation)?|err(or)?)?|stdev|var(iance)?|count|n"
 IS_TOTAL = re.compile(rf"(?i)({TOTAL})\.?( ?\(.*\))?:?")
-IS_SUMMARY = re.compile(rf"(?i)({TOTAL}|{STATISTIC}|range|sem?|cv|rsd|\d\d%)\.?( ?\(.*\))?:?")
+IS_SUMMARY = re.compile(rf"(?i)({TOTAL}|{STATISTIC}|range|sem?|cv|rsd|[257][05]%)\.?( ?\(.*\))?:?")
 SENTENCE = re.compile(r".*: .*|(\S+ ){3}.*")
 MOST_ROWS = 30  # that a footer has
 
@@ -89,7 +89,7 @@ def _footer(batch: pa.RecordBatch, typed: list[int]) -> tuple[int, list[str]]:
         if is_summary:
             is_sure = is_out_of_place or bool(IS_TOTAL.fullmatch(cells[0])) or len(summaries) > 1
         unmarked = found[1 : len(found) - len(headings)]  # the rows between this one and the footer so far
-        strangers = [heading for heading in unmarked if heading not in summaries]
+        strangers = [heading for heading in unmarked if heading not in summaries and not is_out_of_place]
         if (is_note and not unmarked) or (is_summary and is_sure and len(strangers) < len(summaries)):
             start = at
             headings = list(found)

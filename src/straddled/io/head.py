@@ -2,12 +2,26 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from ..core.errors import StraddledError
 from ..core.memory import check_size
+from ..features.notation import is_number
 from .cells import REMARKS, Kind, Row, is_comment, is_filled, kind_of, padded, settings_among, table_width
+
+
+def _with_optional_columns(rows: Sequence[Row], width: int) -> int:
+    """The length of a header whose last columns most rows leave off: remarks, or any that some row does fill."""
+    for at, (row, below) in enumerate(pairwise(rows)):
+        is_header = len(row) > width == len(below) and all(kind_of(cell) == Kind.WORD for cell in row)
+        if not is_header:
+            continue
+        is_filled_later = any(len(later) == len(row) and any(map(is_number, later)) for later in rows[at + 1 :])
+        if is_filled_later or all(REMARKS.fullmatch(name.strip()) for name in row[width:]):
+            return len(row)
+    return width
 
 
 class Head:
@@ -17,10 +31,9 @@ class Head:
         if not any(map(is_filled, rows)):
             raise StraddledError(f"{source} is empty. Give a table with a row for each example.")
         self.width, _ = table_width(rows)
-        self.has_remarks = any(len(row) == self.width + 1 and REMARKS.fullmatch(row[-1].strip()) for row in rows)
-        if self.has_remarks:
-            rows = [[*row, ""] if len(row) == self.width else row for row in rows]
-            self.width += 1
+        self.required_width = self.width
+        self.width = _with_optional_columns(rows, self.width)
+        rows = [padded(row, self.width) if self.required_width <= len(row) < self.width else row for row in rows]
         self.rows = rows
         self.source = source
         check_size(source, 1, self.width)

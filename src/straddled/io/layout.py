@@ -5,6 +5,7 @@ The table is the first long run of rows of one shape and type, and its header is
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..core.spelling import spelled
 from ..features.columns import UNNAMED, distinct, joined_name, numbered
 from ..features.notation import is_number
 from .cells import Kind, Row, are_units, filled_cells, is_filled, padded, quoted, uncommented
+from .footers import IS_SUMMARY
 from .head import Head
 from .options import ReadOptions
 
@@ -66,7 +68,7 @@ def find_layout(rows: Sequence[Row], read_options: ReadOptions, source: str) -> 
         notes.insert(0, f"Skipped above the data: {listing(skipped, 3)}. See {spelled('header_line')}.")
     header = [] if header_at is None else padded(_cells_of_header(head, header_at), head.width)
     typed = np.flatnonzero(head.typed).tolist()
-    required = names[:-1] if head.has_remarks else names
+    required = names[: head.required_width]
     fewest_cells = max((at + 1 for at, name in enumerate(required) if not name.startswith(UNNAMED)), default=1)
     return Layout(names, first, notes, header, [rows[at] for at in above], typed, head.has_comments, fewest_cells)
 
@@ -130,10 +132,10 @@ def _best_header(head: Head, candidates: list[int]) -> int:
 
     best = max(map(merit, candidates))
     tied = [at for at in candidates if merit(at) == best]
-    # Two rows together are names over descriptions. In two columns the first is more likely a key and its value.
+    # Two rows together are names over descriptions. In a narrow table the first is a title or a setting.
     is_pair = tied == [tied[-1] - 1, tied[-1]] and not head.is_comment[tied[0]]
-    is_key_and_value = head.width == 2 and head.typed.all()
-    return tied[0] if is_pair and not is_key_and_value else tied[-1]
+    is_narrow = head.width <= 2 and head.typed.all()
+    return tied[0] if is_pair and not is_narrow else tied[-1]
 
 
 def _header_of_text(head: Head, header: str) -> int | None:
@@ -161,7 +163,15 @@ def _first_below(head: Head, header_at: int) -> int:
         if not head.is_comment[at] and not _describes_columns(head, at):
             break
         first = at + 1
-    return first
+    return first + _summary_length(head.grid[first:])
+
+
+def _summary_length(rows: list[Row]) -> int:
+    """Some sheets keep their statistics at the top."""
+    headings = [row[0].strip() for row in rows]
+    summaries = list(takewhile(lambda heading: IS_SUMMARY.fullmatch(heading) and heading[0].isalpha(), headings))
+    are_unique = all(headings.count(heading) == 1 for heading in summaries)
+    return len(summaries) if are_unique and 1 < len(summaries) < len(rows) / 2 else 0
 
 
 def _describes_columns(head: Head, at: int) -> bool:

@@ -103,7 +103,9 @@ def _merit_as_table(rows: list[Row]) -> tuple[bool, int, bool, int]:
     header_at = next((at for at in headers if any(whole[at + 1 : at + 3])), None)
     latest = whole[header_at:][-30:]
     heads_the_rest = header_at is not None and 3 * sum(latest) > len(latest)
-    header_fits = heads_the_rest and width > 1 and (is_regular or numbers > sum(whole) / 2)
+    # Without numbers to show that a split is right, no other separator may be left in the header.
+    is_all_text = is_regular and not set("".join(rows[header_at or 0])) & set(",;\t")
+    header_fits = heads_the_rest and width > 1 and (is_all_text or numbers > sum(whole) / 2)
     return header_fits, numbers, is_regular, -width
 
 
@@ -167,8 +169,9 @@ def _blocks(path: Path, dialect: Dialect, body: Body) -> Iterator[pa.RecordBatch
             line_count = text.count("\n")
             if '"' in text and len(block) < line_count:
                 _check_quotations(block, _delimiter(separator), text, lines_read)
-            yield block
             lines_read += line_count
+            del text  # or it would stay in memory while the block is used
+            yield block
 
 
 def _check_quotations(block: pa.RecordBatch, delimiter: str, text: str, before: int) -> None:
