@@ -43,3 +43,12 @@ def test_codes_compress_and_odd_rows_score_lower(sensors):
     jumbled = np.random.default_rng(0).permuted(rows, axis=0)
     assert (model.predict(jumbled) == -1).mean() > 0.9
     assert model.score_samples(jumbled).mean() < model.score_samples(rows).mean()
+
+
+def test_categorical_names_a_frames_columns_or_an_arrays_positions(sensors):
+    table = sensors(300).assign(gear=lambda table: np.digitize(table.speed, [870, 930]) * 10)
+    by_name = Autoencoder(categorical=["gear"], epochs=2).fit(table)
+    by_position = Autoencoder(categorical=[6], epochs=2).fit(table.to_numpy())
+    assert by_name.model_.roles["gear"] == by_position.model_.roles["6"] == "category"
+    np.testing.assert_allclose(by_name.score_samples(table), by_position.score_samples(table.to_numpy()))
+    assert set(by_name.inverse_transform(by_name.transform(table))[:, 6]) == {"0", "10", "20"}

@@ -75,3 +75,35 @@ def test_a_store_opens_predicts_resumes_and_registers(stored_store, cli):
     (pd.read_csv("rows.csv") * 1.01).to_csv("fresh.csv", index=False)
     printed = cli("register --name pump --validation fresh.csv")
     assert "version 2 of pump" in printed and "on the 40 rows of fresh.csv that neither trained on" in printed
+
+
+def test_a_migrated_model_is_saved_again_with_the_same_scores_and_fills_blanks(tmp_path):
+    model = straddled.load(STORED / "model")
+    model.save(tmp_path / "again")
+    rows = pd.read_csv(STORED / "rows.csv")
+    pd.testing.assert_frame_equal(
+        straddled.load(tmp_path / "again").predict(rows), model.predict(rows), check_exact=True
+    )
+    assert not model.impute(rows.mask(rows > rows.quantile(0.9))).isna().any(axis=None)
+
+
+def with_a_category():
+    """The same table to the release that made these files, which used only its numbers."""
+    table = pd.read_csv(STORED / "rows.csv", dtype=str)
+    table.assign(site=["north", "south"] * 20, on=True).to_csv("rows.csv", index=False)
+
+
+def test_a_study_of_a_table_with_text_is_refused_with_the_option_that_resumes_it(store, cli):
+    with closing(sqlite3.connect("optuna.db")) as database:
+        database.executescript((STORED / "studies.sql").read_text())
+    with_a_category()
+    command = "explore --data rows.csv --epochs 2 --trials 1 --seeds 1 --runs 1 --jobs 1"
+    assert "add --ignore site,on and --scale standard;" in cli(command, fails=True)
+    assert "has 2 trials" in cli(f"{command} --ignore site,on --scale standard")
+
+
+def test_so_is_a_comparison(stored_store, cli):
+    with_a_category()
+    command = "compare --data rows.csv --initializers straddled,he_normal --runs 2 --epochs 3 --layers 8,2,8 --jobs 1"
+    assert "Add --ignore site,on and --scale standard to" in cli(f"{command} --resume", fails=True)
+    assert "3 of 4 runs had finished" in cli(f"{command} --resume --ignore site,on --scale standard")

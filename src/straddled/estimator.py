@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .api.training import train
 from .core.errors import StraddledError, listing
 from .detection.model import DEFAULT_QUANTILE
+from .features.frames import in_pandas_or_numpy
 
 FEWEST_ROWS = 3  # one to train on, one to stop by and one to validate
 
@@ -133,6 +134,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train on `X`, an array or a DataFrame, and return the estimator. `y` is ignored."""
+        X = in_pandas_or_numpy(X)
         self._by_name = isinstance(X, pd.DataFrame)
         if not self._by_name:
             X = self._checked(X, reset=True, ensure_min_samples=FEWEST_ROWS)
@@ -192,6 +194,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         return tags
 
     def _options(self) -> dict[str, Any]:
@@ -205,6 +208,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
     def _rows(self, X: Any) -> Any:
         """A DataFrame's columns go by name if they did in `fit`, and otherwise by position."""
         check_is_fitted(self)
+        X = in_pandas_or_numpy(X)
         if self._by_name and isinstance(X, pd.DataFrame):
             return X
         return self._checked(X, reset=False)

@@ -15,6 +15,7 @@ from ..core.spelling import called_from
 from .compare import compare
 from .explore import explore
 from .hashing import hashing
+from .impute import impute
 from .listing import list_initializers
 from .predict import predict
 from .register import register
@@ -47,7 +48,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[list_initializers, compare, train, explore, register, predict, hashing],
+    commands=[list_initializers, compare, train, explore, register, predict, impute, hashing],
     # `mlflow run -P a_b=v` arrives as `--a_b v`.
     context_settings={"token_normalize_func": lambda token: token.replace("_", "-"), "max_content_width": 120},
 )

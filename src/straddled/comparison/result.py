@@ -5,9 +5,11 @@ from functools import cached_property
 from html import escape
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..analysis.convergence import Convergence
+from ..core.errors import listing
 from ..data.dataset import Dataset
 from ..data.splits import Split, validation_rows
 from ..detection.labels import anomaly_class, commonest, detection, label_text
@@ -81,7 +83,7 @@ class TrainingResult:
         return anomaly_class((self.data.validation or self.data).labels, commonest(self.data.labels))
 
     def __str__(self) -> str:
-        return "\n".join([self.training_in_words(), *self._about_detection()])
+        return "\n".join([*self._about_scaling(), self.training_in_words(), *self._about_detection()])
 
     __repr__ = __str__
 
@@ -109,6 +111,15 @@ class TrainingResult:
         if "accuracy" in run.measures:
             lines.append(f"Accuracy: {run.measures['accuracy']:.3f}.")
         return "\n".join(lines)
+
+    def _about_scaling(self) -> list[str]:
+        findings = {
+            "Glitches, which were not learned from": self.split.glitches.features,
+            "Heavy tails, which are scaled like logarithms": self.split.scaler.bends.features,
+            "Constant, so that any change counts": self.split.scaler.constants,
+        }
+        names = np.array(self.data.schema.features)
+        return [f"{finding}: {listing(names[features])}." for finding, features in findings.items() if len(features)]
 
     def _about_detection(self) -> list[str]:
         if not isinstance(self.model, Model):

@@ -12,12 +12,12 @@ from ..core.options import as_texts
 from ..core.spelling import spelled
 from ..features.columns import numbered
 from ..features.encoder import as_array
-from ..features.frames import in_pandas_or_numpy
+from ..features.frames import are_paths, in_pandas_or_numpy
 from ..features.schema import Schema
 from ..io.formats import image_shape_of
 from ..io.images import Images
 from ..io.options import AS_FOUND, ReadOptions
-from ..io.sources import STANDARD_INPUT, Paths, are_paths, find_files, is_image
+from ..io.sources import STANDARD_INPUT, Paths, find_files, is_image
 from ..io.tables import FileTable, FrameTable, Table
 from .dataset import Dataset
 from .labels import Labels, read_labels

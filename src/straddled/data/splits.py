@@ -7,7 +7,7 @@ import numpy as np
 from ..core.errors import StraddledError
 from ..core.seeds import sample, stream
 from ..features.scaler import ScaleName, Scaler, fit_scaler
-from ..features.tails import NO_GLITCHES
+from ..features.tails import NO_GLITCHES, Glitches
 from ..nn.losses import imputed
 from .dataset import Dataset
 
@@ -27,6 +27,7 @@ class Split:
     labels: np.ndarray | None  # of the validation rows, as the user wrote them
     classes: np.ndarray  # of the validation rows, as indices; -1 for none
     train_classes: np.ndarray
+    glitches: Glitches = NO_GLITCHES
 
     @property
     def fill(self) -> np.ndarray:
@@ -103,6 +104,7 @@ def split(
         labels=_labels(validation, validation_index),
         classes=classes(validation, validation_index),
         train_classes=classes(data, train_index),
+        glitches=glitches,
     )
 
 

@@ -10,13 +10,16 @@ import pandas as pd
 
 from ..core.blocks import blocks
 from ..core.errors import listing
-from ..features.columns import FileFormat
-from ..features.encoder import Encoder
+from ..features.columns import FileFormat, with_text_names
+from ..features.encoder import Encoder, as_array
+from ..features.frames import are_paths, in_pandas_or_numpy
 from ..features.scaler import Scaler
 from ..features.schema import Schema
 from ..nn.losses import row_losses
 from ..nn.network import Network
 from .detector import Detector, examine
+from .filling import fill_frame
+from .imputer import Imputer
 
 DEFAULT_QUANTILE = 0.99
 
@@ -39,6 +42,7 @@ class Model:
         network: The autoencoder's layers, as plain arrays.
         detector: Scores what the network makes of a row.
         quantile: The share of held-out rows that are not flagged.
+        imputer: Estimates blanks for `impute`. Without one the network does.
 
     Example:
         ::
@@ -51,6 +55,7 @@ class Model:
     network: Network
     detector: Detector
     quantile: float = DEFAULT_QUANTILE
+    imputer: Imputer | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -97,10 +102,10 @@ class Model:
                 answers = model.predict(frame, quantile=0.999)
                 frame.join(answers).nlargest(10, "score")
         """
-        if isinstance(data, str | PathLike):
+        if are_paths(data):
             from .prediction import predict_whole_file  # it needs Arrow, which a served model does without
 
-            return predict_whole_file(self, Path(data).expanduser(), quantile, reconstruct)
+            return predict_whole_file(self, data, quantile, reconstruct)
         answers = self.predict_scaled(self.encoder.encode(data), quantile, reconstruct)
         return answers.set_axis(data.index) if isinstance(data, pd.DataFrame) else answers
 
@@ -120,6 +125,36 @@ class Model:
                 flagged = model.assess(rows).score > model.threshold()
         """
         return self.assess_scaled(self.encoder.encode(rows))
+
+    def impute(self, data: Any) -> Any:
+        """Fill the blanks, as `straddled impute` does.
+
+        Args:
+            data: A DataFrame or the path of a file, whose columns are found by name; or an array in the order of
+                `columns`. The codes given as `missing` in training are blanks too.
+
+        Returns:
+            A copy in which the model's columns have no blanks: a number gets its mean given the rest of the row, and
+            a category its likeliest level. Every other cell, the index and the types stay as they were. An array
+            gives an array, and anything else a DataFrame.
+
+        Example:
+            ::
+
+                complete = model.impute(frame)
+        """
+        if are_paths(data):
+            from .imputation import impute_whole_file  # it needs Arrow, which a served model does without
+
+            return impute_whole_file(self, data)
+        data = in_pandas_or_numpy(data)
+        if not isinstance(data, pd.DataFrame):
+            return self.impute(pd.DataFrame(as_array(data))).to_numpy()
+        frame = with_text_names(data)
+        used, reader = self.encoder.reader_for(frame, "The input")
+        filled, _ = fill_frame(self, frame, used, reader)
+        reader.require_numbers()
+        return filled.set_axis(data.columns, axis="columns")
 
     def features(self, rows: Any) -> pd.DataFrame:
         """A table as the numbers that an exported model takes and gives.
@@ -211,6 +246,15 @@ class Model:
             worst[present] = self.schema.owners[self.detector.blame(evidence).argmax(axis=1)]
             codes[present] = evidence.codes
         return Assessment(error, score, worst, codes)
+
+    def estimates(self, rows: np.ndarray) -> np.ndarray:
+        """For unscaled features, what each blank is likely to have held. Only the blanks' places mean anything."""
+        scaled = self.scaler.scale(rows).astype(float)
+        if self.imputer:
+            return self.scaler.unscale(self.imputer.filled(scaled))
+        for at in blocks(*scaled.shape):
+            scaled[at] = examine(self.network, self.scaler.fill, scaled[at], self.schema.categories).rows
+        return self.scaler.unscale(scaled)
 
     def _error_factor(self, blank: np.ndarray) -> np.ndarray | float:
         """Turns an RMSE over each row's features into one over its columns."""

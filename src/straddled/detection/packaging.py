@@ -12,6 +12,7 @@ from ..data.splits import Split, partition
 from ..features.encoder import Encoder
 from ..training.history import RunResult
 from .detector import Detector
+from .imputer import FIT_ROWS, MOST_FEATURES, Imputer
 from .model import DEFAULT_QUANTILE, Model
 
 
@@ -23,7 +24,18 @@ def package(result: RunResult, split: Split, data: Dataset, quantile: float = DE
         )
     with threadpool_limits(1):  # as in training; and during a comparison the other cores are busy
         detector = Detector.fit(result.network, split.fill, split.train, _held_out(split, data), data.schema.categories)
-    return Model(Encoder(data.schema, split.scaler), result.network, detector, quantile)
+        imputer = _imputer(split, data)
+    return Model(Encoder(data.schema, split.scaler), result.network, detector, quantile, imputer)
+
+
+def _imputer(split: Split, data: Dataset) -> Imputer | None:
+    if data.shape[1] > MOST_FEATURES:
+        return None
+    if len(split.train) >= FIT_ROWS or data.validation:
+        return Imputer.fit(split.train, split.fill)
+    return Imputer.fit(
+        np.concatenate([split.train, _held_out(split, data)]), split.fill
+    )  # a short table needs them all
 
 
 def _held_out(split: Split, data: Dataset) -> np.ndarray:

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from ..core.errors import StraddledError
 from ..features.columns import UNNAMED, distinct
-from ..features.numbers import NumberReader, is_text
+from ..features.numbers import is_text
 from ..io.options import AS_FOUND, ReadOptions
 from ..io.sources import Paths
 from ..io.tables import FileTable
@@ -34,11 +34,8 @@ def predict_file(
     threshold = model.threshold(quantile)
     table = FileTable(source, read_options)
     _check_image_size(table, model)
-    used = model.schema.find(list(table.head.columns), table.name)
+    used, reader = model.encoder.reader_for(table.head, table.name, read_options.missing_codes, read_options.decimal)
     carried = _carried_columns(table.head, set(used))
-    sample = [table.head[name] for name in used]
-    missing = (*model.form.missing, *read_options.missing_codes)
-    reader = NumberReader(sample, missing, read_options.decimal, usual=model.form.decimal)
 
     def parsed() -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
         # An empty row is only spacing, unless position is all that tells the rows apart.
@@ -87,7 +84,7 @@ def _of_one_schema(blocks: Iterator[pa.Table]) -> Iterator[pa.Table]:
         yield same
 
 
-def _carried_column(cells: pd.Series) -> pa.Array:
+def plain_column(cells: pd.Series) -> pa.Array:
     column = pa.array(cells)
     return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
 
@@ -103,7 +100,7 @@ def _is_trailing_separator(cells: pd.Series) -> bool:
 def _side_by_side(others: pd.DataFrame, answers: pd.DataFrame) -> pa.Table:
     names = distinct([*answers.columns, *others.columns])  # ours keep their names in a clash
     other_names = names[len(answers.columns) :]
-    columns = {name: _carried_column(cells) for name, (_, cells) in zip(other_names, others.items(), strict=True)}
+    columns = {name: plain_column(cells) for name, (_, cells) in zip(other_names, others.items(), strict=True)}
     for name, cells in answers.items():
         columns[str(name)] = _answer_column(cells)
     return pa.table(columns)

@@ -17,6 +17,7 @@ from ..nn.activations import Activation
 from ..nn.network import Network, narrowest
 from .calibration import Calibration
 from .detector import Detector
+from .imputer import Imputer
 from .model import Model
 from .parts import PARTS
 
@@ -34,10 +35,11 @@ def save(model: Model, folder: Path) -> None:
         "latent_layer": model.network.architecture.encoder_depth,
         "parts": list(model.detector.parts),
         "quantile": model.quantile,
+        "has_imputer": bool(model.imputer),
     }
     (folder / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
     holders = {"scaler": model.scaler, **model.detector.parts, "calibration": model.detector.calibration}
-    arrays: dict[str, Any] = {}
+    arrays: dict[str, Any] = _arrays_of(model.imputer, "imputer") if model.imputer else {}
     for prefix, holder in holders.items():
         arrays |= _arrays_of(holder, prefix)
     np.savez(folder / "arrays.npz", allow_pickle=False, **arrays, **model.network.arrays)
@@ -56,7 +58,8 @@ def load(folder: Path) -> Model:
             network = replace(network, latent_layer=latent_layer)
             parts = {name: _rebuilt(PARTS[name], name, arrays) for name in description.get("parts", FIRST_PARTS)}
             detector = Detector(parts, _rebuilt(Calibration, "calibration", arrays))
-        return Model(encoder, network, detector, description["quantile"])
+            imputer = _rebuilt(Imputer, "imputer", arrays) if description.get("has_imputer") else None
+        return Model(encoder, network, detector, description["quantile"], imputer)
 
 
 def _migrated(arrays: dict[str, np.ndarray], stamp: int) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """The fitted encoder: from a table's cells to the network's features, and back."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from ..core.errors import StraddledError
 from .columns import with_text_names
+from .frames import in_pandas_or_numpy
 from .numbers import NumberReader
 from .scaler import Scaler
 from .schema import Schema
@@ -26,9 +28,10 @@ class Encoder:
 
     def rows(self, data: Any) -> np.ndarray:
         """Likewise, but in the table's own units."""
+        data = in_pandas_or_numpy(data)
         if isinstance(data, pd.DataFrame):
             return self._codes_blanked(self._rows_of_frame(data))
-        array = as_array(data)
+        array = as_array(_flattened(data))
         is_just_features = array.shape[1] == len(self.schema.columns) and not self.schema.roles
         if is_just_features and array.dtype.kind in "biuf":
             return self._codes_blanked(array)
@@ -39,7 +42,7 @@ class Encoder:
         return self.scaler.scale(self._codes_blanked(rows))
 
     def _codes_blanked(self, rows: np.ndarray) -> np.ndarray:
-        missing = self.schema.form.missing
+        missing = self.schema.form.missing_numbers
         if not missing:
             return rows
         # In float32, so that a code such as -999.9 matches however the rows were stored.
@@ -55,13 +58,27 @@ class Encoder:
         """One typical row, which is none of the user's."""
         return self.decode(self.scaler.fill[None])
 
+    def reader_for(
+        self, head: pd.DataFrame, source: str, missing: tuple = (), decimal: str = "auto"
+    ) -> tuple[list[str], NumberReader]:
+        """A table's names for our columns, and a reader of their cells. `missing` adds to the codes of training."""
+        form = self.schema.form
+        used = self.schema.find(list(head.columns), source)
+        return used, NumberReader([head[name] for name in used], (*form.missing, *missing), decimal, form.decimal)
+
     def _rows_of_frame(self, frame: pd.DataFrame) -> np.ndarray:
         frame = with_text_names(frame)
-        columns = [frame[name] for name in self.schema.find(list(frame.columns), "The input")]
-        reader = NumberReader(columns, self.schema.form.missing, usual=self.schema.form.decimal)
-        rows = self.schema.rows(columns, reader)
+        used, reader = self.reader_for(frame, "The input")
+        rows = self.schema.rows((frame[name] for name in used), reader)
         reader.require_numbers()
         return rows
+
+
+def _flattened(data: Any) -> Any:
+    """Each entry of an array of images is one row, as in training."""
+    if isinstance(data, np.ndarray) and data.ndim > 2:
+        return data.reshape(len(data), math.prod(data.shape[1:]))
+    return data
 
 
 def as_array(data: Any) -> np.ndarray:

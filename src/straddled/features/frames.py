@@ -1,5 +1,6 @@
 """Other libraries' tables, as pandas' or NumPy's. They are known by their methods, so none is imported."""
 
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,12 @@ import pandas as pd
 from ..core.errors import StraddledError
 
 MOST_SPARSE_CELLS = 2_000_000_000
+
+
+def are_paths(source: object) -> bool:
+    if isinstance(source, list | tuple):
+        return bool(source) and all(isinstance(each, str | PathLike) for each in source)
+    return isinstance(source, str | PathLike)
 
 
 def in_pandas_or_numpy(data: Any) -> Any:

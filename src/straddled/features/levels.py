@@ -31,9 +31,13 @@ def level_key(text: str) -> str:
     return sign.strip("+") + whole + (f".{fraction}" if fraction else "")
 
 
-def blank_keys(missing: Iterable[object]) -> frozenset[str]:
-    """The keys that are no level, given the user's codes for a blank."""
-    return BLANKS | {level_key(str(code)) for code in missing}
+def code_keys(missing: Iterable[object]) -> set[str]:
+    """The keys of the user's codes for a blank."""
+    return {level_key(str(code)).lower() for code in missing}
+
+
+def is_blank_key(key: str, codes: set[str]) -> bool:
+    return key in BLANKS or key.lower() in codes
 
 
 def distinct_texts(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
@@ -68,12 +72,12 @@ class LevelCounter:
     def cells(self, codes: np.ndarray) -> pd.Series:
         return pd.Series(np.array(list(self.places), object)[codes], dtype=object)
 
-    def levels(self, blanks: frozenset[str]) -> Counter[str]:
-        """How many rows have each level, under its first spelling."""
+    def levels(self, codes: set[str]) -> Counter[str]:
+        """How many rows have each level, under its first spelling. `codes` stand for a blank."""
         spellings: dict[str, str] = {}
         levels: Counter[str] = Counter()
         for text, count in zip(self.places, self.counts.tolist(), strict=True):
             key = level_key(text)
-            if count and key not in blanks:
+            if count and not is_blank_key(key, codes):
                 levels[spellings.setdefault(key, text)] += count
         return levels

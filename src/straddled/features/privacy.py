@@ -20,6 +20,12 @@ def unlike_any_row(
     return coarse(point, span, direction)
 
 
+def distinct_rows(rows: np.ndarray) -> np.ndarray:
+    """Each row once and in order, since a mean would be all but equal to a row that is often repeated."""
+    places = {row.tobytes(): place for place, row in enumerate(rows + 0)}  # adding 0 makes -0.0 the same as 0.0
+    return rows[list(places.values())]
+
+
 def coarse(points: np.ndarray, span: np.ndarray, direction: int = 1) -> np.ndarray:
     """Rounded to a grid, so that the exact values are lost, and then moved off it. A constant column stays."""
     varies = span > 0

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .levels import UNCOUNTED, LevelCounter, blank_keys, distinct_texts
+from .levels import UNCOUNTED, LevelCounter, code_keys, distinct_texts
 from .markers import EMPTY, FEWEST_ROWS, IDENTIFIER, TIME, is_date_or_time, number_marker, text_marker
 from .numbers import NumberReader, is_boolean
 
@@ -69,7 +69,7 @@ class Profile:
             for at, numbers in enumerate(self.chunks):
                 if self.codes[at] is None:
                     self.codes[at] = self.counter.add(pd.Series(numbers))
-        return self.counter.levels(blank_keys(self.reader.missing))
+        return self.counter.levels(code_keys(self.reader.missing))
 
     @cached_property
     def common_levels(self) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 import pandas as pd
 
-from .levels import BLANKS, blank_keys, distinct_texts, level_key
+from .levels import code_keys, distinct_texts, is_blank_key, level_key
 from .numbers import NumberReader
 from .profile import Profile
 
@@ -76,9 +76,9 @@ class Boolean:
 
     def encode(self, cells: pd.Series, reader: NumberReader) -> list[np.ndarray]:
         places, texts = distinct_texts(cells)
-        blanks = blank_keys(reader.missing)
+        codes = code_keys(reader.missing)
         keys = map(level_key, texts)
-        values = [TRUTHS.get(key.lower(), np.nan if key in blanks else NEITHER) for key in keys]
+        values = [TRUTHS.get(key.lower(), np.nan if is_blank_key(key, codes) else NEITHER) for key in keys]
         return [np.array(values, np.float32)[places]]
 
     def decode(self, features: np.ndarray) -> pd.arrays.BooleanArray:
@@ -95,15 +95,13 @@ class Category:
     kind: ClassVar[str] = "category"
     named: list[str]
     minor: list[str]
-    missing: list[str]  # the user's codes for a blank
 
     @classmethod
     def fit(cls, profile: Profile, keep: bool) -> Self | None:
         if profile.is_numeric or not profile.common_levels or (profile.marker and not keep):
             return None
         levels = profile.common_levels
-        missing = blank_keys(profile.reader.missing) - BLANKS
-        return cls(sorted(levels[:MOST_NAMED]), sorted(levels[MOST_NAMED:MOST_STORED]), sorted(missing))
+        return cls(sorted(levels[:MOST_NAMED]), sorted(levels[MOST_NAMED:MOST_STORED]))
 
     @property
     def feature_names(self) -> list[str]:
@@ -122,10 +120,11 @@ class Category:
 
     def encode(self, cells: pd.Series, reader: NumberReader) -> list[np.ndarray]:
         places, texts = distinct_texts(cells)
-        blanks = blank_keys([*self.missing, *reader.missing])
+        codes = code_keys(reader.missing)
         pool = self.width - 1
         blank = self.width
-        features = [blank if key in blanks else self._features.get(key, pool) for key in map(level_key, texts)]
+        keys = map(level_key, texts)
+        features = [blank if is_blank_key(key, codes) else self._features.get(key, pool) for key in keys]
         patterns = np.eye(self.width, self.width + 1, dtype=np.float32)
         patterns[:, blank] = np.nan
         return list(patterns.take(np.array(features)[places], axis=1))

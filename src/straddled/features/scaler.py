@@ -69,7 +69,7 @@ def fit_scaler(
     if scale == "robust":
         body = Body.of(rows, index)
         bends = Bends.fit(body)
-        glitches = Glitches.find(rows, index, body, bends)
+        glitches = Glitches.find(rows, body, bends)
     low, high, mean, deviation = _statistics(rows, index, bends, glitches)
     span = high - low
     straight_span = span.copy()

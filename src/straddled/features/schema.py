@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..core.errors import StraddledError, listing
 from .columns import PLAIN_FORMAT, FileFormat, numbered_width, require_columns
+from .notation import missing_code
 from .numbers import NumberReader
 from .roles import NUMBER, Role, feature_names, stored_role
 
@@ -95,7 +96,7 @@ class Schema:
 
     @classmethod
     def from_description(cls, description: Mapping[str, Any]) -> "Schema":
-        missing = tuple(float(code) for code in description["missing"])
+        missing = tuple(missing_code(code) for code in description["missing"])
         form = FileFormat(missing, description["decimal"], description["width"])
         roles = {name: stored_role(kind, learned) for name, (kind, learned) in description.get("roles", {}).items()}
         return cls(tuple(description["columns"]), form, roles)

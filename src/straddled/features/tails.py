@@ -99,7 +99,8 @@ class Glitches(NamedTuple):
     high: np.ndarray
 
     @classmethod
-    def find(cls, rows: np.ndarray, index: np.ndarray, body: Body, bends: Bends) -> "Glitches":
+    def find(cls, rows: np.ndarray, body: Body, bends: Bends) -> "Glitches":
+        """Among all the rows, since one that is held out would raise the threshold."""
         ends = bends.apply(body.quantiles[[0, -1]])
         reach = FENCE * (ends[1] - ends[0])
         low, high = bends.undo(np.array([ends[0] - reach, ends[1] + reach]))
@@ -107,13 +108,13 @@ class Glitches(NamedTuple):
         high = np.where(body.is_varied, high, np.inf)
 
         beyond: dict[int, set[float]] = {}
-        for at in blocks(len(index), rows.shape[1]):
-            block = rows[index[at]]
+        for at in blocks(*rows.shape):
+            block = rows[at]
             is_beyond = (block < low) | (block > high)
             for feature in np.flatnonzero(is_beyond.any(axis=0)).tolist():
                 beyond.setdefault(feature, set()).update(block[is_beyond[:, feature], feature])
         # Many different values out there are a state of their own, which the model should learn.
-        features = np.array(sorted(each for each in beyond if len(beyond[each]) <= 3 + 0.002 * len(index)), int)
+        features = np.array(sorted(each for each in beyond if len(beyond[each]) <= 3 + 0.002 * len(rows)), int)
         return cls(features, low[features], high[features])
 
     def blanked(self, derived: np.ndarray, rows: np.ndarray, index: np.ndarray) -> np.ndarray:

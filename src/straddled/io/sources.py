@@ -43,12 +43,6 @@ class File(NamedTuple):
     name: str  # as the user knows it
 
 
-def are_paths(source: object) -> bool:
-    if isinstance(source, list | tuple):
-        return bool(source) and all(isinstance(each, str | PathLike) for each in source)
-    return isinstance(source, str | PathLike)
-
-
 def find_files(source: Paths) -> list[Path]:
     """In the order given, each once. Those of a folder or a glob are in the order of their names."""
     named = [source] if isinstance(source, str | PathLike) else source

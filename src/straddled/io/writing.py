@@ -18,17 +18,18 @@ from .footers import is_text
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
 
 
-def write_file(blocks: Iterator[pa.Table], path: Path) -> None:
+def write_file(blocks: Iterator[pa.Table], path: Path, as_written: bool = False) -> None:
     """The file appears only once it is whole."""
     if path.suffix.lower() not in SUFFIXES:
         raise StraddledError(f"{spelled('out')} must be a file ending in {', '.join(SUFFIXES)}; got {path.name!r}.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with drafted(path) as draft, draft.open("wb") as file:
-        write_stream(blocks, file, path.suffix.lower())
+        write_stream(blocks, file, path.suffix.lower(), as_written)
 
 
-def write_stream(blocks: Iterator[pa.Table], file: BinaryIO, suffix: str = ".csv") -> None:
-    if suffix != ".parquet":
+def write_stream(blocks: Iterator[pa.Table], file: BinaryIO, suffix: str = ".csv", as_written: bool = False) -> None:
+    """With `as_written` the cells are all text, and none is guarded against a spreadsheet."""
+    if suffix != ".parquet" and not as_written:
         blocks = map(_for_spreadsheets, blocks)
     first = next(blocks)
     if suffix == ".parquet":

@@ -194,7 +194,7 @@ def _can_be_judged(client: MlflowClient, run_id: str | None) -> bool:
 def _contestant(client: MlflowClient, uri: str, run_id: str, validation: Any, read_options: ReadOptions) -> Contestant:
     model = load(uri)
     missing_codes = {*model.form.missing, *read_options.missing_codes}
-    read_options = replace(read_options, missing=" ".join(map(str, missing_codes)))
+    read_options = replace(read_options, missing=", ".join(map(str, missing_codes)))
     data = read_like(validation, model, read_options)
     with scratch_folder() as folder:
         seen = np.load(client.download_artifacts(run_id, SEEN_ROWS, str(folder)), allow_pickle=False)

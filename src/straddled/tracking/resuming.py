@@ -11,6 +11,8 @@ from mlflow.entities import Run
 from ..comparison.plan import Comparison
 from ..core.errors import StraddledError, differences
 from ..core.spelling import spelled
+from ..data.dataset import Dataset
+from ..data.earlier import earlier_readings, earlier_scale
 from ..io.files import scratch_folder
 from ..training.history import RunResult
 from ..training.records import read_result
@@ -37,7 +39,10 @@ GIVE_WAY_SECONDS = 5  # that a comparison waits for a later twin to withdraw
 
 
 def identity(comparison: Comparison) -> str:
-    data = comparison.data
+    return _identity_of(comparison.data)
+
+
+def _identity_of(data: Dataset) -> str:
     validation = data.validation.digest if data.validation else None
     return f"{data.digest}, validation {validation}, labels {data.labels_digest}"
 
@@ -63,9 +68,11 @@ def claim_interrupted(client: MlflowClient, comparison: Comparison) -> str | Non
         claim(client, furthest)
         return str(furthest.info.run_id)
     if parents and parents[0].info.status != "FINISHED":
+        options = _options_of_earlier_release(parents[0], comparison)
+        remedy = f"Add {' and '.join(options)} to read the table as it did" if options else "Repeat its options"
         raise StraddledError(
             f"Your interrupted comparison differs: {_differences(parents[0], comparison)}. "
-            f"Repeat its options, or leave out {spelled('resume', True)} to start afresh."
+            f"{remedy}, or leave out {spelled('resume', True)} to start afresh."
         )
     return None
 
@@ -129,6 +136,18 @@ def _differences(run: Run, comparison: Comparison) -> str:
     stored["data"] = run.data.tags[IDENTITY_TAG]
     now = comparison.settings | {"data": identity(comparison)}
     return differences(stored, now, ignored=ANYWHERE)
+
+
+def _options_of_earlier_release(run: Run, comparison: Comparison) -> list[str]:
+    """Those that choose and scale the columns as they were for this run, if the defaults have changed since."""
+    scale = earlier_scale(run.data.params.get(f"{SETTING}scale", ""), comparison.settings.get("scale", ""))
+    stored = run.data.tags[IDENTITY_TAG]
+    if stored == identity(comparison):
+        return scale
+    for reading, options in earlier_readings(comparison.data):
+        if _identity_of(reading) == stored:
+            return options + scale
+    return []
 
 
 def _seniority(run: Run) -> tuple[int, str]:

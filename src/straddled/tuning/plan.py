@@ -1,5 +1,6 @@
 """A study: search on part of the rows, then test the winner on the rest."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -10,10 +11,11 @@ import optuna
 
 from ..analysis.convergence import Convergence
 from ..comparison.plan import TARGET_LOSS, Comparison
-from ..core.errors import StraddledError
+from ..core.errors import StraddledError, differences
 from ..core.options import Option
 from ..core.spelling import spelled
 from ..data.dataset import Dataset
+from ..data.earlier import earlier_readings, earlier_scale
 from ..data.splits import set_aside
 from ..initializers.registry import describe, resolve
 from ..training.config import TrainingConfig
@@ -32,6 +34,7 @@ REDUCTION = 3
 SEEDS = Option("seeds", int, 3, at_least=1)
 NO_PART_OF_A_STUDY = ("initializer", "engine", "device", "patience")
 LABELS = "labels"  # an attribute of a study
+ROLES = "roles"  # another, which the studies of release 0.2.0 lack
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,8 @@ class StudyPlan:
             raise StraddledError(f"A study trains for a fixed number of epochs. Leave out {spelled('patience')}.")
         base = config_for(data, "straddled", preset, **settings | {"patience": None})
         objectives = objectives_named(objective)
-        data = set_aside(data, base.seed)
+        whole = data
+        data = set_aside(whole, base.seed)
         TrainingTask(base).check(replace(data, validation=None))
         if "separability" in objectives and not _separable(data, base):
             raise StraddledError(
@@ -78,6 +82,8 @@ class StudyPlan:
 
         stored = identities(storage) if storage else {}
         plan = plan._continuing(stored)
+        if storage:
+            plan._refuse_if_read_otherwise(whole, stored, storage)
         if plan.space.is_one_point and plan.name not in stored:
             raise StraddledError(
                 f"{Path(space).name} leaves nothing to search: it gives no range, and none is declared. "
@@ -101,7 +107,11 @@ class StudyPlan:
 
     @property
     def name(self) -> str:
-        return self.given_name or default_name(f"{Path(self.data.name).stem}-{self.space_name}", self.identity)
+        return self.given_name or default_name(self._prefix, self.identity)
+
+    @property
+    def _prefix(self) -> str:
+        return f"{Path(self.data.name).stem}-{self.space_name}"
 
     @property
     def rungs(self) -> list[int]:
@@ -120,6 +130,8 @@ class StudyPlan:
         known_as = [self.identity, self._as_written().identity]
         with storage_errors(url):
             study = open_study(self.name, storage, known_as, directions, pruner, self.base.seed)
+            if not study.get_trials(deepcopy=False):
+                study.set_user_attr(ROLES, dict(Counter(self.data.schema.kinds.values())))
             if self.base.classifies or "separability" in self.objectives:
                 self._check_labels(study)
         return study
@@ -162,6 +174,32 @@ class StudyPlan:
         if self.name not in stored and former_name in stored:
             return replace(self, given_name=former_name)
         return self
+
+    def _refuse_if_read_otherwise(self, whole: Dataset, stored: dict[str, Identity], url: str) -> None:
+        """A study that this command began under release 0.2.0 must not be passed over in silence."""
+        if self.given_name or self.name in stored:
+            names = [name for name in stored if name == self.name]
+        else:
+            names = [name for name in stored if name.rpartition("-")[0] == self._prefix]
+        for name in names:
+            options = self._options_that_resume(whole, stored[name])
+            if options and ROLES not in optuna.load_study(study_name=name, storage=open_storage(url)).user_attrs:
+                raise StraddledError(
+                    f"The study {name!r} began under an earlier release, which read this table otherwise. To resume it "
+                    f"add {' and '.join(options)}; to start afresh give a new {spelled('study')}."
+                )
+
+    def _options_that_resume(self, whole: Dataset, theirs: Identity) -> list[str]:
+        ours = self.identity
+        if differences(theirs, ours, ignored=("format", "space", "data", "scale", "layers")):
+            return []
+        scale = earlier_scale(theirs["scale"], ours["scale"])
+        if theirs["data"] == ours["data"]:
+            return scale
+        for reading, options in earlier_readings(whole):
+            if replace(self, data=set_aside(reading, self.base.seed)).identity["data"] == theirs["data"]:
+                return options + scale
+        return []
 
     def _as_written(self) -> "StudyPlan":
         return replace(self, space=self.space.as_written)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ...features.privacy import SAME_WITHIN, coarse, unlike_any_row
+from ...features.privacy import SAME_WITHIN, coarse, distinct_rows, unlike_any_row
 from .contract import Evidence, Part, squared_lengths
 
 MOST_PROTOTYPES = 512
@@ -25,8 +25,7 @@ class Prototypes(Part):
 
     @classmethod
     def fit(cls, evidence: Evidence, rng: np.random.Generator) -> Self:
-        # A row counts once, or a centre would be all but equal to a row that is often repeated.
-        rows = _distinct_rows(evidence.rows)
+        rows = distinct_rows(evidence.rows)
         span = np.ptp(rows, axis=0)
         offset = unlike_any_row(rows.mean(axis=0), rows, span)
         span = np.where(span > 1e-6, span, 1)
@@ -39,12 +38,6 @@ class Prototypes(Part):
         points = (evidence.rows - self.offset) / self.span
         points -= self.centres[_nearest(points, self.centres)]
         return np.sqrt(squared_lengths(points))
-
-
-def _distinct_rows(rows: np.ndarray) -> np.ndarray:
-    """In their order. Adding 0 makes -0.0 the same as 0.0."""
-    places = {row.tobytes(): place for place, row in enumerate(rows + 0)}
-    return rows[list(places.values())]
 
 
 def _kmeans(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
