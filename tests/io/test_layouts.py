@@ -9,7 +9,7 @@ import pytest
 
 from straddled import StraddledError
 from straddled.data.loading import load
-from straddled.io import text
+from straddled.io import body, footers, text
 from straddled.io.options import ReadOptions
 from straddled.io.tables import FileTable
 
@@ -142,6 +142,14 @@ def test_the_space_in_a_time_is_no_separator(read):
     data = read(rows(TIMED))
     assert data.columns == ("1", "2", "3")
     np.testing.assert_allclose(data.rows, VALUES, rtol=1e-6)
+
+
+def test_ordinary_rows_are_not_looked_at_one_by_one(read, monkeypatch):
+    looked_at = []
+    monkeypatch.setattr(body, "row_at", lambda batch, at: looked_at.append(at) or footers.row_at(batch, at))
+    read(HEADER + rows() + rows("{0},NaN,NaN"))
+    read("0,1,2\n" + rows("0,{1},{2}"))
+    assert not looked_at
 
 
 def test_what_is_skipped_is_named(read):

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import tempfile
 import zipfile
 
 import numpy as np
@@ -41,6 +42,14 @@ def test_an_archive_is_read_as_a_folder(tmp_path, sensors):
         archive.writestr("README.txt", "Two days.")
         archive.writestr("__MACOSX/logs/._a.csv", "\0")
     assert load(tmp_path / "t.zip").digest == load(table).digest
+
+
+def test_no_copy_is_left_behind(tmp_path, monkeypatch):
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"a,b\n1.5,2\n2.5,7\n0.5,3\n"))
+    load(tmp_path / "t.csv.gz")
+    assert not list((tmp_path / "scratch").iterdir())
 
 
 @pytest.fixture

@@ -30,6 +30,8 @@ class Body:
         self.source = source
         self.is_chosen = is_chosen
         self._above = [filled_cells(uncommented(row)) for row in layout.above]
+        known = {*SUBTOTALS, *layout.header, *(cell for row in layout.above for cell in row)}
+        self._known_words = pa.array([cell for cell in known if kind_of(cell) == Kind.WORD], pa.string())
         self._asides: list[str] = []  # the first few lines that were skipped
         self._aside_count = 0
 
@@ -100,16 +102,19 @@ class Body:
     def _suspects(self, batch: pa.RecordBatch) -> list[int]:
         """The few rows that are worth a look in Python."""
         first = batch.column(0)
-        openings = {*SUBTOTALS, *self.layout.header, *(row[0] for row in self.layout.above)} - {""}
-        suspect = np.array(pc.is_in(first, pa.array(openings, pa.string())))
+        suspect = np.array(pc.is_in(first, self._known_words))
         if self.layout.has_comments:
             suspect |= np.array(pc.match_substring_regex(first, "^(#|%|!|//)"))
-        probed = [batch.column(place) for place in self.layout.typed[-3:]]
-        wordy = np.full(len(batch), bool(probed))
-        for column in probed:
-            if wordy.any():
-                wordy &= np.array(pc.match_substring_regex(column, WORD_LIKE))
-        return np.flatnonzero(suspect | wordy).tolist()
+        typed = [batch.column(place) for place in self.layout.typed[-2:]]
+        if typed:
+            suspect |= np.array(pc.is_in(typed[-1], self._known_words))
+        if len(typed) == 2:  # another header has a word of its own in each, which NaN and NaN are not
+            are_words = [np.array(pc.match_substring_regex(column, WORD_LIKE)) for column in typed]
+            suspect |= are_words[0] & are_words[1] & np.array(pc.not_equal(*typed))
+        if self.layout.header:  # whose names may be numbers
+            same = [np.array(pc.equal(batch.column(place), name)) for place, name in enumerate(self.layout.header[:4])]
+            suspect |= np.all(same, axis=0)
+        return np.flatnonzero(suspect).tolist()
 
     def _is_comment(self, row: Row) -> bool:
         """Among rows of the table's shape, #12 may be an id."""

@@ -16,7 +16,7 @@ UNIT = re.compile(
 )
 REMARKS = re.compile(r"(?i)(comment|note|remark|event)s?")
 FEWEST_ROWS = 5
-JUDGED_CELLS = 1000  # of each row, when rows are compared by how many values they hold
+JUDGED_CELLS = 200  # of each row, when rows are compared by how many values they hold
 
 
 class Kind(IntEnum):
