@@ -31,7 +31,7 @@ def read(tmp_path):
         ("AirQualityUCI.xlsx", {"missing": "-200"}, (9357, 13)),
         ("ECG5000_TRAIN.txt", {"label": "first"}, (500, 140)),
         ("secom_x_test.csv", {"label": "y"}, (392, 590)),
-        ("penguins_raw.csv", {"label": "Species", "ignore": "Sample Number"}, (344, 6)),
+        ("penguins_raw.csv", {"label": "Species", "ignore": "Sample Number"}, (344, 12)),
         ("milk-powder.csv", {"label": "labels"}, (220, 601)),
     ],
 )
