@@ -13,6 +13,8 @@ if __name__ == "__main__":
     model, source, target = sys.argv[1:]
     torch.set_num_threads(1)  # its layers are too small for more to help
     detector = joblib.load(model)  # which scale.py has just saved
-    rows = np.ascontiguousarray(pd.read_csv(source, engine="pyarrow").to_numpy("float32"))  # twice as fast to score
-    scores = detector.decision_function(rows, batch_size=1024)
+    # In chunks this is faster than the whole file by pandas' Arrow engine, and rows in C order score faster.
+    chunks = pd.read_csv(source, chunksize=20_000, dtype="float32")
+    parts = [detector.decision_function(np.ascontiguousarray(chunk), batch_size=1024) for chunk in chunks]
+    scores = np.concatenate(parts)
     pyarrow.csv.write_csv(pa.table({"score": scores, "is_anomaly": scores > detector.threshold_}), target)

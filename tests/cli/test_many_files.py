@@ -2,6 +2,7 @@ import gzip
 import io
 from pathlib import Path
 
+import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,3 +61,15 @@ def test_a_folder_of_images_is_scored_by_file(tmp_path, monkeypatch, cli):
     np.testing.assert_allclose(found.score, model.predict(pixels.reshape(30, -1)).score, atol=1e-6)
     Image.new("L", (9, 9)).save("big.png")
     assert "the model takes 12 values" in cli("predict model big.png", fails=True)
+
+
+def test_the_model_remembers_a_word_for_a_blank(cli, days):
+    marked = days.astype({"flow": object})
+    marked.loc[:79, "flow"] = "MM"
+    marked.to_csv("t.csv", index=False)
+    straddled.train("t.csv", missing="MM", epochs=1).model.save("buoy")
+    model = straddled.load("buoy")
+    assert "flow" in model.columns
+    expected = model.predict(days[:3].assign(flow=np.nan)).score
+    np.testing.assert_allclose(model.predict(["t.csv"]).score[:3], expected, atol=1e-6)
+    np.testing.assert_allclose(mlflow.pyfunc.load_model("buoy").predict(marked[:3]).score, expected, atol=1e-6)

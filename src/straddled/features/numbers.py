@@ -27,6 +27,7 @@ from .notation import (
 
 SAMPLED_CELLS = 100_000  # from which a table's decimal mark is judged
 SAMPLED_COLUMNS = 500
+NATIVE = (np.dtype(np.float32), np.dtype(np.float64))
 NO_STRAYS = np.zeros(0, int)
 
 
@@ -109,6 +110,8 @@ class NumberReader:
 
     def _convert(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """The values, and the positions of the strays."""
+        if isinstance(cells.dtype, np.dtype) and cells.dtype in NATIVE:
+            return cells.to_numpy(), NO_STRAYS
         if is_text(cells):
             return self._convert_text(cells)
         if cells.dtype.kind in "biuf":
@@ -185,7 +188,7 @@ def _floats(cells: pd.Series) -> np.ndarray:
     if not isinstance(cells.dtype, pd.ArrowDtype):
         return cells.to_numpy(object, na_value=np.nan).astype(float)
     column = cells.array.__arrow_array__()  # Arrow's own methods, at a tenth of the cost of pandas' for each call
-    if not PLAIN_NUMBER.fullmatch(str(column[0]) if len(column) else ""):
+    if not PLAIN_NUMBER.fullmatch(str(column[0].as_py()) if len(column) else ""):
         column.slice(0, 8).cast("double")  # a cast is slow to fail on a long column of words
     return column.cast("double").to_numpy()
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
 
-from ..features.notation import is_blank, is_number
+from ..features.notation import PLAIN_NUMBER, is_blank, is_number
 
 Row = list[str]
 COMMENT = re.compile(r"(#+|%+|!|//)(?!(?i:n/a|div/0|value!|ref!|num!|name\?|null!))[ ]*(?=[^\t,;|])")
@@ -32,6 +32,12 @@ def kind_of(cell: str) -> Kind:
     if is_blank(cell):
         return Kind.BLANK
     return Kind.TIME if TIME.match(cell) else Kind.WORD
+
+
+def kinds_of(row: Row) -> list[Kind]:
+    if all(map(PLAIN_NUMBER.fullmatch, row)):  # as most rows of a wide table are
+        return [Kind.NUMBER] * len(row)
+    return [kind_of(cell) for cell in row]
 
 
 def is_filled(row: Row) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.errors import StraddledError
 from ..core.memory import check_size
 from ..features.notation import is_number
-from .cells import REMARKS, Kind, Row, is_comment, is_filled, kind_of, padded, settings_among, table_width
+from .cells import REMARKS, Kind, Row, is_comment, is_filled, kind_of, kinds_of, padded, settings_among, table_width
 
 
 def _with_optional_columns(rows: Sequence[Row], width: int) -> int:
@@ -38,7 +38,7 @@ class Head:
         self.source = source
         check_size(source, 1, self.width)
         self.grid = [padded(row, self.width) for row in rows]
-        self.kinds = np.array([[kind_of(cell) for cell in row] for row in self.grid], np.int8)
+        self.kinds = np.array([kinds_of(row) for row in self.grid], np.int8)
         codes = {code.lower() for code in missing if isinstance(code, str)}
         is_code = np.array([[cell.strip().lower() in codes for cell in row] for row in self.grid]) if codes else False
         self.values = self.kinds >= Kind.NUMBER
