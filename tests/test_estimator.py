@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -43,6 +44,12 @@ def test_codes_compress_and_odd_rows_score_lower(sensors):
     jumbled = np.random.default_rng(0).permuted(rows, axis=0)
     assert (model.predict(jumbled) == -1).mean() > 0.9
     assert model.score_samples(jumbled).mean() < model.score_samples(rows).mean()
+
+
+def test_a_sparse_matrix_gives_what_its_array_gives(sensors):
+    rows = sensors(200).clip(lower=0).to_numpy()
+    sparse = Autoencoder(epochs=1).fit(csr_matrix(rows)).score_samples(csr_matrix(rows))
+    np.testing.assert_array_equal(sparse, Autoencoder(epochs=1).fit(rows).score_samples(rows))
 
 
 def test_categorical_names_a_frames_columns_or_an_arrays_positions(sensors):

@@ -67,6 +67,13 @@ def test_the_command_leaves_every_other_cell_as_it_was_written(model, whole, cli
     assert "overwrite" in cli("impute", tmp_path / "m", tmp_path / "t.csv", "--out", tmp_path / "t.csv", fails=True)
 
 
+def test_images_are_scored_and_filled_in_their_own_shape():
+    images = np.random.default_rng(0).random((80, 3, 3))
+    model = straddled.train(images, epochs=0).model
+    images[0, 1, 1] = np.nan
+    assert len(model.predict(images)) == 80 and 0 < model.impute(images)[0, 1, 1] < 1
+
+
 def test_an_array_gives_an_array_even_from_a_model_with_no_imputer(sensors):
     rows = sensors(1000).to_numpy()
     model = straddled.train(rows).model

@@ -68,7 +68,7 @@ def _levels_as_in(cells: pd.Series, levels: np.ndarray) -> np.ndarray:
         return int(key) if holds_numbers and is_whole else level
 
     converted = {level: as_cell(level) for level in set(levels.tolist())}
-    return np.array([converted[level] for level in levels.tolist()], object)
+    return np.fromiter((converted[level] for level in levels.tolist()), object, len(levels))
 
 
 def _with_values(cells: pd.Series, is_blank: np.ndarray, values: np.ndarray) -> pd.Series:

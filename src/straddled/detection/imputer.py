@@ -17,7 +17,7 @@ MOST_ENTRIES = 40_000  # of all the components' covariance matrices together
 FEWEST_MEMBERS = 5  # distinct rows of a component
 STEPS = 6
 RIDGES = 0.3 * 0.25 ** np.arange(8)
-SETTLING_STEPS = 3  # at each ridge, as the blanks and the covariances depend on each other
+SETTLING_STEPS = 3
 TRIAL_ROWS = 200
 HIDDEN_SHARE = 0.1
 
@@ -64,13 +64,10 @@ def _single_gaussian(rows: np.ndarray, rng: np.random.Generator) -> tuple[Mixtur
     trial, rest = np.split(rows, [min(TRIAL_ROWS, len(rows) // 5)])
     hidden = np.where(rng.random(trial.shape) < HIDDEN_SHARE, np.nan, trial)
     best = _round_components(np.zeros((1, rows.shape[1])))
-    steps = SETTLING_STEPS if np.isnan(rest).any() else 1
     best_ridge = RIDGES[0]
     best_error = np.inf
     for ridge in RIDGES:
-        candidate = best
-        for _ in range(steps):
-            candidate = candidate.refitted(rest, ridge)
+        candidate = _settled(best, rest, ridge)
         error = np.nansum(np.abs(candidate.filled(hidden) - trial))
         if error >= best_error:
             break
@@ -84,11 +81,19 @@ def _mixture(rows: np.ndarray, single: Mixture, ridge: float) -> Mixture:
     width = rows.shape[1]
     count = min(MOST_COMPONENTS, len(rows) // (ROWS_PER_FEATURE * max(width, 3)), MOST_ENTRIES // width**2)
     if count < 2:
-        return single.refitted(rows, ridge)
+        return _settled(single, rows, ridge)
     mixture = _round_components(single.filled(rows[:count]))
     for _ in range(STEPS):
         mixture = mixture.refitted(rows, ridge, FEWEST_MEMBERS)
     return mixture
+
+
+def _settled(single: Mixture, rows: np.ndarray, ridge: float) -> Mixture:
+    """One step fits a single Gaussian, unless there are blanks: they and the covariances depend on each other."""
+    steps = SETTLING_STEPS if np.isnan(rows).any() else 1
+    for _ in range(steps):
+        single = single.refitted(rows, ridge)
+    return single
 
 
 def _round_components(means: np.ndarray) -> Mixture:

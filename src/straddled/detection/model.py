@@ -11,7 +11,7 @@ import pandas as pd
 from ..core.blocks import blocks
 from ..core.errors import listing
 from ..features.columns import FileFormat, with_text_names
-from ..features.encoder import Encoder, as_array
+from ..features.encoder import Encoder, as_array, flattened
 from ..features.frames import are_paths, in_pandas_or_numpy
 from ..features.scaler import Scaler
 from ..features.schema import Schema
@@ -149,7 +149,7 @@ class Model:
             return impute_whole_file(self, data)
         data = in_pandas_or_numpy(data)
         if not isinstance(data, pd.DataFrame):
-            return self.impute(pd.DataFrame(as_array(data))).to_numpy()
+            return self.impute(pd.DataFrame(as_array(flattened(data)))).to_numpy().reshape(np.shape(data))
         frame = with_text_names(data)
         used, reader = self.encoder.reader_for(frame, "The input")
         filled, _ = fill_frame(self, frame, used, reader)

@@ -31,7 +31,7 @@ class Encoder:
         data = in_pandas_or_numpy(data)
         if isinstance(data, pd.DataFrame):
             return self._codes_blanked(self._rows_of_frame(data))
-        array = as_array(_flattened(data))
+        array = as_array(flattened(data))
         is_just_features = array.shape[1] == len(self.schema.columns) and not self.schema.roles
         if is_just_features and array.dtype.kind in "biuf":
             return self._codes_blanked(array)
@@ -74,7 +74,7 @@ class Encoder:
         return rows
 
 
-def _flattened(data: Any) -> Any:
+def flattened(data: Any) -> Any:
     """Each entry of an array of images is one row, as in training."""
     if isinstance(data, np.ndarray) and data.ndim > 2:
         return data.reshape(len(data), math.prod(data.shape[1:]))
