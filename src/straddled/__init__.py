@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .adapters.slots import Report
+from .adapters.report import Report
 from .api.exporting import export
 from .api.initializing import draw, initialize
 from .core.errors import StraddledError

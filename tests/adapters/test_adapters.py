@@ -66,7 +66,7 @@ def test_convolutions_give_equal_outputs(kind):
     images = np.random.default_rng(0).random((2, *[5] * axes, 4), np.float32)
     theirs = keras_model(images.shape[1:], layer)
     for model in (ours, theirs):
-        assert not initialize(model, "he_normal", seed=1).left
+        assert not initialize(model, "orthogonal", seed=1).left
     output = ours(torch.tensor(images).movedim(-1, 1)).movedim(1, -1)
     np.testing.assert_allclose(output.detach(), theirs(images), atol=1e-5)
 

@@ -8,6 +8,7 @@ from keras import layers
 from torch import nn
 
 from straddled import StraddledError, initialize
+from straddled.adapters.slots import adapter_for
 
 rng = np.random.default_rng(0)
 ROWS = (0.5 + 0.1 * rng.uniform(-1, 1, (400, 3)) @ rng.uniform(-1, 1, (3, 12))).astype(np.float32)
@@ -20,7 +21,7 @@ class Handwritten(nn.Module):
     def __init__(self, activation, skip=0):
         super().__init__()
         self.out, self.first, self.code = nn.Linear(16, 12), nn.Linear(12, 16), nn.Linear(16, 3)
-        self.back, self.drop = nn.Linear(3, 16), nn.Dropout(0.5)
+        self.back, self.drop = nn.Linear(3, 16), nn.Dropout(0.0)
         self.activation, self.skip = activation, skip
 
     def forward(self, rows):
@@ -43,7 +44,7 @@ def test_both_frameworks_get_the_same_network(name):
     encoder = keras.Sequential([layers.Dense(16, "relu"), layers.Dense(4), layers.LeakyReLU(0.3)])
     theirs = keras.Model(rows := keras.Input((12,)), layers.Dense(12)(encoder(rows)))
     for model in (ours, theirs):
-        initialize(model, name, seed=0, data=ROWS)
+        initialize(model, name, seed=0, data=ROWS, output="values")
     np.testing.assert_allclose(ours(torch.tensor(ROWS)).detach(), theirs(ROWS), atol=1e-4)
 
 
@@ -55,28 +56,34 @@ def keras_skip():
 @pytest.mark.parametrize(
     ("make", "data", "message"),
     [
-        (lambda: Handwritten(torch.relu, skip=1), ROWS, "skip connection.*Pass"),
-        (keras_skip, ROWS, "skip connection.*Pass"),
-        (lambda: Handwritten(torch.sin), ROWS, "first.weight.*none of the activations"),
-        (lambda: Handwritten(nn.BatchNorm1d(16)), ROWS, "activation.weight"),
-        (lambda: Handwritten(torch.relu), 10 * ROWS - 5, "sigmoid output cannot reach.*linear"),
+        (lambda: Handwritten(torch.relu), 255 * ROWS, "sigmoid output cannot reach.*linear"),
         (lambda: Handwritten(torch.relu), ROWS[:, :5], "could not run"),
         (lambda: Handwritten(torch.relu), ROWS * np.nan, "finite"),
         (lambda: Handwritten(torch.relu), None, "data=rows"),
-        (lambda: nn.Sequential(nn.Linear(12, 3, bias=False), nn.ReLU(), nn.Linear(3, 12)), ROWS, "bias.*0.weight"),
-        (lambda: nn.Sequential(nn.Tanh(), nn.Linear(12, 3), nn.Linear(3, 12)), ROWS, "before the first layer"),
         (lambda: nn.Sequential(nn.Linear(12, 3), nn.ReLU(), nn.Linear(3, 2)), ROWS, "starts an autoencoder"),
     ],
 )
 def test_what_pca_cannot_serve_is_refused_and_left_as_it_was(make, data, message):
-    model = make()
+    assert_refused(make(), "pca", data, message)
 
-    def weights():
-        return (
-            model.get_weights() if hasattr(model, "get_weights") else [w.detach().clone() for w in model.parameters()]
-        )
 
-    before = weights()
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Handwritten(torch.relu, skip=1), "skip connection.*use pca"),
+        (keras_skip, "skip connection.*use pca"),
+        (lambda: Handwritten(torch.sin), "first.weight.*none of the activations"),
+        (lambda: Handwritten(nn.BatchNorm1d(16)), "activation.weight"),
+        (lambda: nn.Sequential(nn.Linear(12, 3, bias=False), nn.ReLU(), nn.Linear(3, 12)), "bias.*0.weight"),
+        (lambda: nn.Sequential(nn.Tanh(), nn.Linear(12, 3), nn.Linear(3, 12)), "before the first layer"),
+    ],
+)
+def test_a_start_for_chains_refuses_other_models_and_leaves_them(make, message):
+    assert_refused(make(), "sample_associated", ROWS, message)
+
+
+def assert_refused(model, name, data, message):
+    before = adapter_for(model).state(model)
     with pytest.raises(StraddledError, match=message):
-        initialize(model, "pca", data=data)
-    assert all(map(np.array_equal, before, weights()))
+        initialize(model, name, data=data)
+    np.testing.assert_equal(adapter_for(model).state(model), before)

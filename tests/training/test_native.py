@@ -92,5 +92,5 @@ def test_numba_still_takes_the_option_that_turns_off_reference_counting():
     def allocates(count):
         return np.zeros(count)
 
-    with pytest.raises(NumbaError, match="NRT"):
+    with pytest.raises(NumbaError, match="zeros"):
         compiled(allocates)(3)

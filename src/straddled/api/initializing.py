@@ -1,11 +1,11 @@
 """`straddled.draw` and `straddled.initialize`."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
 import numpy as np
 
-from ..adapters.slots import Report
+from ..adapters.report import Report
 from ..core.errors import StraddledError
 from ..core.seeds import stream
 from ..initializers.contracts import Initializer, draw_kernels
@@ -33,37 +33,54 @@ def draw(name: str | Initializer, shape: Sequence[int], seed: int | None = None,
 
 
 def initialize(
-    model: Any, name: str | Initializer = "straddled", seed: int | None = None, data: Any = None, **options: Any
+    model: Any,
+    name: str | Initializer | None = None,
+    seed: int | None = None,
+    data: Any = None,
+    *,
+    forward: Callable[[Any, Any], Any] | None = None,
+    output: Literal["values", "logits"] | None = None,
+    **options: Any,
 ) -> Report:
-    """Initialise a `torch.nn.Module` or a Keras model in place, and report what was set and what was left.
+    """Give a PyTorch or Keras model its first weights, in place.
 
-    One seed gives the same weights in both frameworks. A data-driven start takes the training rows
-    as `data`, scaled and shaped as the model will see them. On any error the model is left as it was.
+    With `data` and no name the start is `pca`, which fits any autoencoder to the data. It checks itself on examples
+    that it did not fit, and the model keeps its own weights unless the new ones beat them. Device, dtype, mode and
+    frozen weights are kept, and after any error the model is as it was.
 
     Args:
-        model: The model.
-        name: An initializer's name, with any options.
-        seed: Decides any randomness.
-        data: Training examples.
+        model: A `torch.nn.Module` or a Keras model. With `data`, it may be lazy or unbuilt.
+        name: An initializer's name, with any options, as in `"straddled:gain=2"`.
+        seed: Decides any randomness. None gives other weights each time.
+        data: Training examples, scaled as the model takes them: an array, a tensor, a DataLoader or a `tf.data` set,
+            with labels or without. Pairs of one shape are a denoiser's inputs and targets.
+        forward: A function of the model and a batch that gives the reconstruction, where neither the model's own call
+            nor its `encoder` and `decoder` do.
+        output: `"logits"` if the loss will apply the sigmoid, or `"values"` if not. It matters only for a model with
+            no output activation, on data between 0 and 1, where leaving it out gives a warning.
         **options: The initializer's options, as keywords.
 
+    Returns:
+        The report: what each weight got, whether the model `changed`, and for `pca` the losses.
+
     Example:
-        ::
-
-            straddled.initialize(model, "pca", data=rows)
+        >>> from torch import nn
+        >>> model = nn.Sequential(nn.Conv1d(1, 8, 4, 2), nn.ReLU(), nn.ConvTranspose1d(8, 1, 4, 2))
+        >>> waves = np.sin(np.arange(500)[:, None, None] + np.arange(32) / 4)
+        >>> report = initialize(model, data=waves, seed=0)
+        >>> report.loss_after < report.loss_before / 10
+        True
     """
-    from ..training.initializing import initialize_model
+    from ..adapters.examples import gather
+    from ..training.initializing import Request, initialize_model
 
-    return initialize_model(model, resolve(name, **options), None if data is None else _examples(data), seed)
-
-
-def _examples(data: Any) -> np.ndarray:
-    try:
-        rows = np.ascontiguousarray(data.detach().cpu().float() if hasattr(data, "detach") else data, np.float32)
-    except (TypeError, ValueError) as error:
-        raise StraddledError(f"data must be an array, tensor or DataFrame of numbers. {error}") from error
-    if rows.ndim < 2 or len(rows) < 2:
-        raise StraddledError(f"data must hold at least 2 rows, got an array of shape {rows.shape}.")
-    if not np.isfinite(rows).all():
-        raise StraddledError("data must be finite, but holds NaN or infinity. Fill or drop those rows first.")
-    return rows
+    if name is None and data is None:
+        raise StraddledError(
+            "Pass data=examples, to fit the model to them with pca; or name an initializer, such as "
+            '"straddled", the paper\'s matrix.'
+        )
+    if output not in (None, "values", "logits"):
+        raise StraddledError(f'output must be "values" or "logits"; got {output!r}.')
+    request = Request(resolve(name or "pca", **options), seed, forward=forward, output=output)
+    examples = None if data is None else gather(data, request.stream("examples"))
+    return initialize_model(model, examples, request)

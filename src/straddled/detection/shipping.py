@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..adapters.exports import exporter
-from ..adapters.slots import adapter_for
+from ..adapters.slots import infer
 from ..data.dataset import Dataset
 from ..data.splits import Split
 from ..training.framework import Checkpoint
@@ -33,7 +33,7 @@ class PackagedModel:
 
     def predict(self, rows: Any) -> np.ndarray:
         """The model's outputs for `rows`, an array shaped like `example`."""
-        return adapter_for(self.model).infer(self.model, np.asarray(rows, self.example.dtype))
+        return infer(self.model, np.asarray(rows, self.example.dtype))
 
     def save(self, folder: str | PathLike) -> None:
         """Write it to `folder`, which must be new, in its framework's MLflow flavour."""

@@ -1,12 +1,13 @@
 """What a registered class must provide: one of `draw`, `build` and `build_by_training`."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from ..core.errors import StraddledError
 from ..nn.network import Architecture, Network
+from ..nn.probing import Examples, Notes, ProbedModel
 from ..nn.shapes import KernelShape
 
 Trainer = Callable[[Network, int], Network]  # trains a network for a number of epochs
@@ -36,6 +37,20 @@ class TrainedInitializer(Protocol):
     def build_by_training(self, architecture: Architecture, train: Trainer, rng: np.random.Generator) -> Network: ...
 
 
+class Fit(NamedTuple):
+    notes: Notes
+    latent_size: int  # the fewest values through which the model passes an example
+    has_linear_output: bool
+    warnings: tuple[str, ...]
+
+
+@runtime_checkable
+class ModelInitializer(Protocol):
+    """A network initialiser that can also fit any framework's autoencoder in place, whatever its layers."""
+
+    def fit_model(self, model: ProbedModel, examples: Examples, rng: np.random.Generator) -> Fit: ...
+
+
 @runtime_checkable
 class Generative(Protocol):
     """A scheme whose untrained network is also a generative model. For images, its samples are logged."""
@@ -55,7 +70,7 @@ def require_autoencoder(name: str, architecture: Architecture) -> None:
     if len(widths) < 3 or widths[0] != widths[-1]:
         raise StraddledError(
             f"{name} starts an autoencoder, with a hidden layer and as many outputs as inputs, not the widths "
-            f"{widths}. Use lsuv or straddled_full for other networks."
+            f"{widths}. Leave any other network as its framework built it, which is the initializer default."
         )
 
 

@@ -1,5 +1,6 @@
 """Orthogonal matrices, and the two schemes that are built from them."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -19,10 +20,11 @@ class Orthogonal:
     gain: float = option(1.0, "Multiplies the matrix.", above=0, search=(0.5, 2.0), log=True)
 
     def draw(self, shape: KernelShape, rng: np.random.Generator) -> np.ndarray:
-        short, long = sorted((shape.fan_in, shape.outputs))
+        rows = math.prod(shape.axes[:-1])
+        short, long = sorted((rows, shape.outputs))
         q, r = np.linalg.qr(rng.standard_normal((long, short)))
         q *= np.sign(np.diag(r))  # without this, QR's sign convention biases the draw
-        matrix = q if shape.fan_in == long else q.T
+        matrix = q if rows == long else q.T
         return self.gain * matrix.reshape(shape.axes)
 
 

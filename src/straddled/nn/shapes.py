@@ -16,6 +16,7 @@ class KernelShape:
     inputs: int
     outputs: int
     window: tuple[int, ...] = ()
+    stated_fan_in: int | None = None  # where a framework counts it otherwise
 
     @classmethod
     def of(cls, axes: Sequence[int]) -> "KernelShape":
@@ -30,7 +31,7 @@ class KernelShape:
 
     @property
     def fan_in(self) -> int:
-        return math.prod(self.window) * self.inputs
+        return self.stated_fan_in or math.prod(self.window) * self.inputs
 
     @property
     def fan_out(self) -> int:

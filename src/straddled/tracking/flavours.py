@@ -13,7 +13,7 @@ import cloudpickle
 import numpy as np
 from mlflow.models import infer_signature
 
-from ..adapters.slots import adapter_for, framework_of
+from ..adapters.slots import framework_of, infer
 from ..detection.shipping import PackagedModel
 from ..io.files import drafted
 
@@ -24,7 +24,7 @@ def save_flavour(packaged: PackagedModel, folder: Path) -> None:
     model = packaged.model
     example = packaged.example
     options = {
-        "signature": infer_signature(example, adapter_for(model).infer(model, example)),
+        "signature": infer_signature(example, infer(model, example)),
         "input_example": example,
         "metadata": {"straddled_format": FORMAT} | ({"classes": packaged.classes} if packaged.classes else {}),
     }

@@ -18,8 +18,8 @@ from ..initializers.contracts import Initializer, build_network, needs_data
 from ..initializers.registry import resolve
 from ..nn.network import Architecture, Network
 from .config import TrainingConfig
-from .engines import Engine, engine_maker, engine_name
-from .initializing import shown_rows, train_briefly
+from .engines import Engine, engine_maker, engine_name, train_briefly
+from .shown import shown_rows
 
 TRIED_ROWS = 64
 NATIVE_BLOCK = 512  # the most rows that the native engine holds at once

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..adapters.randomness import seeded
-from ..adapters.slots import adapter_for, framework_of
+from ..adapters.slots import adapter_for, framework_of, infer
 from ..core.blocks import blocks
 from ..core.errors import StraddledError, require_extra, unknown
 from ..core.seeds import stream
@@ -24,9 +24,11 @@ from ..data.splits import Split
 from ..initializers.contracts import Initializer
 from ..initializers.registry import describe
 from ..nn.losses import imputed
+from ..nn.probing import Examples
 from .config import ARCHITECTURES, TrainingConfig
 from .engines import Engine, engine_maker, engine_name, run_epoch
-from .initializing import initialize_model, shown_rows
+from .initializing import Request, initialize_model
+from .shown import shown_rows
 
 TRIED_ROWS = 64
 _warmed_up: set[tuple[str, str]] = set()  # the architectures and devices that this process has run
@@ -109,8 +111,11 @@ class FrameworkModel:
 
     def initialize(self, split: Split, run: int) -> "Checkpoint":
         model = self.make(run)
-        examples = self.inputs(shown_rows(self.config, split, run))
-        initialize_model(model, self.config.initializer, examples if len(examples) else None, self.config.seed, run)
+        inputs = self.inputs(shown_rows(self.config, split, run))
+        examples = Examples(inputs, inputs.reshape(len(inputs), -1), len(split.train)) if len(inputs) else None
+        # Weights that are fresh from the factory are not worth a check, for which rows would have to be held out.
+        request = Request(self.config.initializer, self.config.seed, run, output="values", checks=False)
+        initialize_model(model, examples, request)
         return Checkpoint.of(self, run, model)
 
     def engine(self, weights: Any, split: Split, cores: int | None) -> Engine:
@@ -194,8 +199,9 @@ class Checkpoint:
     def model(self) -> Any:
         """A new model with these weights."""
         model = self.trainable.make(self.run)
-        adapter_for(model).restore(model, self.arrays)
-        return model
+        adapter = adapter_for(model)
+        adapter.restore(model, self.arrays)
+        return model.eval() if self.trainable.framework == "torch" else model
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return self._through(self.model(), rows)
@@ -204,7 +210,7 @@ class Checkpoint:
         return self._through(self.model(), rows, "encoder")
 
     def _through(self, model: Any, rows: np.ndarray, part: str | None = None) -> np.ndarray:
-        infer = partial(adapter_for(model).infer, getattr(model, part) if part else model)
+        forward = getattr(model, part) if part else model
         with self.trainable.random_state(self.run):
-            outputs = [infer(self.trainable.inputs(rows[at])) for at in blocks(*rows.shape)]
+            outputs = [infer(model, self.trainable.inputs(rows[at]), forward) for at in blocks(*rows.shape)]
         return np.concatenate(outputs).reshape(len(rows), -1)

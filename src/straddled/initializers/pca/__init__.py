@@ -1,123 +1,69 @@
-"""The paper starts a network as a linear model. This starts it as the best linear model of the data, and then some."""
+"""The paper starts a network as a linear model. This starts it as the best linear model of the data, and then some.
+
+A plain chain of dense layers is built whole, in dense.py. Any other model is probed (wiring.py), fitted layer by layer
+(layerwise.py), and then refined as a whole (refine.py).
+"""
+
+from contextlib import suppress
 
 import numpy as np
 
 from ...core.errors import StraddledError
 from ...core.options import option
-from ...core.seeds import sample
-from ...nn.activations import Activation
-from ...nn.network import Architecture, Layer, Network
-from ...nn.principal import principal_axes
-from ..contracts import require_autoencoder
+from ...nn.network import Architecture, Network
+from ...nn.probing import Examples, Notes, ProbedModel
+from ..chains import set_chain
+from ..contracts import Fit
 from ..registry import register
-from .balance import balanced
-from .hinges import best_hinges, random_hinges
-from .readout import fit_readout, row_weights
-
-# The cost is bounded by sampling: (fewest rows, most rows, most values) for the components and for the fit.
-COMPONENT_SAMPLE = 2_000, 20_000, 12_000_000
-FIT_SAMPLE = 1_000, 8_000, 6_000_000
-EXTRA_COMPONENTS = 64  # beyond the code's, for the first layer's hinges to see
-MARGIN = 0.1  # in standard deviations, between the lowest value of a component and a rectifier's corner
-# For smooth activations: the point where the curve is straightest, and how far from it a typical extreme may go.
-STRAIGHTEST = {"tanh": (0, 0.4), "sigmoid": (0, 0.8), "gelu": (1.41, 0.6), "silu": (2.4, 1.2), "softplus": (4, 1.5)}
+from .curves import Curve
+from .dense import build_dense
+from .layerwise import fit_layers
+from .readout import out_of_reach
+from .refine import JUDGING_EXAMPLES, refined
+from .wiring import Wiring
 
 
 @register("pca")
 class Pca:
     """Carries the principal components through every layer, and fits the output to the data.
 
-    Spare units become hinges, so that none is dead. Those of the last hidden layer are chosen to explain
-    what the components miss. Earlier work on PCA starts: Seuret et al. 2017.
+    Spare units become hinges, so that none is dead. Earlier work on PCA starts: Seuret et al. 2017.
     """
 
     ridge: float = option(0.003, "Shrinks the hinges' output weights.", above=0, search=(1e-4, 0.1), log=True)
     steps: int = option(10, "Conjugate-gradient steps that fit the output layer.", at_least=1, search=(2, 20))
 
     def build(self, architecture: Architecture, rows: np.ndarray, rng: np.random.Generator) -> Network:
-        rows = _sample(rows, *COMPONENT_SAMPLE, rng)
-        _check(architecture, rows)
-        mean = rows.mean(axis=0, dtype=float).astype(np.float32)
-        wanted = min(architecture.widths[1], architecture.code_width + EXTRA_COMPONENTS)
-        reader, spread, scores = _components(rows - mean, wanted, rng)
-        # `reader` and `shift` turn the current layer's inputs into the components, each with unit variance.
-        shift, low, high = -mean @ reader, scores.min(axis=0), scores.max(axis=0)
-        carried = min(architecture.code_width, len(spread))
-        fitted = _sample(np.arange(len(rows)), *FIT_SAMPLE, rng, columns=rows.shape[1])
-        signal = rows = rows[fitted]
-        scores = scores[fitted]
-        residuals = rows - mean - scores[:, :carried] @ (reader * spread**2)[:, :carried].T
-        weights = row_weights(residuals)
-        missed = float(np.linalg.norm(residuals) / np.linalg.norm(spread) / len(rows) ** 0.5)
+        return build_dense(architecture, rows, self.ridge, self.steps, rng)
 
-        layers: list[Layer] = []
-        hidden = list(zip(architecture.widths[1:-1], architecture.activations, strict=False))
-        for width, activation in hidden:
-            if len(layers) + 1 < len(hidden):
-                directions, cuts = random_hinges(scores, spread, width - carried, rng)
-            else:
-                directions, cuts = best_hinges(scores, spread, width - carried, activation, residuals, weights, rng)
-            gains, offsets = _straight_range(activation, spread[:carried], low[:carried], high[:carried], missed)
-            mix = np.hstack([np.eye(len(spread), carried) * gains, directions])
-            layers.append(Layer.of(reader @ mix, shift @ mix + np.concatenate([offsets, cuts]), activation))
-            signal, scores, spread = layers[-1](signal), scores[:, :carried], spread[:carried]
-            reader, shift = _read_back(signal, scores)
+    def fit_model(self, model: ProbedModel, examples: Examples, rng: np.random.Generator) -> Fit:
+        wiring = Wiring(model, examples.inputs[:1])
+        output = wiring.output_curve
+        warnings = _warnings_on_reach(output, examples.targets) if output else ()
+        notes = {} if warnings else self._as_chain(wiring, examples, rng)
+        if not notes:
+            notes = fit_layers(wiring, examples, self.ridge, self.steps, rng)
+            notes = refined(wiring, examples, notes)
+        return Fit(notes, wiring.latent_size, bool(output and output.shape == "straight"), warnings)
 
-        # Few rows cannot support many hinges.
-        ridge = self.ridge + 0.1 * ((signal.shape[1] - carried) / len(rows)) ** 2
-        layers.append(fit_readout(signal, carried, rows, weights, architecture.activations[-1], ridge, self.steps))
-        return balanced(Network(tuple(layers)), sample(rows, 256, rng), rng)
+    def _as_chain(self, wiring: Wiring, examples: Examples, rng: np.random.Generator) -> Notes:
+        """Nothing, unless the model is a plain chain that should give back just what it takes."""
+        is_plain = all(call.kind == "linear" and call.bias and not call.grid for call in wiring.calls)
+        if not is_plain or len(wiring.calls) < 2 or wiring.variance_head or examples.denoises:
+            return {}
+        with suppress(StraddledError):  # it is no such chain after all
+            return set_chain(
+                wiring.model, "pca", examples.inputs, lambda chain: self.build(chain, examples.targets, rng)
+            )
+        return {}
 
 
-def _sample(
-    rows: np.ndarray, fewest: int, most: int, cells: int, rng: np.random.Generator, columns: int = 0
-) -> np.ndarray:
-    return sample(rows, min(max(cells // (columns or rows.shape[1]), fewest), most), rng)
-
-
-def _check(architecture: Architecture, rows: np.ndarray) -> None:
-    require_autoencoder("pca", architecture)
-    output = architecture.activations[-1]
-    low, high = output.limits
-    if rows.min() < low - 0.05 or rows.max() > high + 0.05:
-        raise StraddledError(
-            f"A {output.name} output cannot reach data that runs from {rows.min():.4g} to {rows.max():.4g}. "
-            "Scale the data to between 0 and 1, or use a linear output."
-        )
-
-
-def _components(centred: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    """The matrix that gives unit-variance principal components, their true spreads, and the rows' scores."""
-    axes, spread = principal_axes(centred, count, rng)
-    if not len(spread):  # all rows are equal, so any direction will do
-        axes, spread = np.eye(centred.shape[1], 1, dtype=np.float32), np.ones(1, np.float32)
-    real = spread > 1e-5 * spread[0]  # the rest is rounding error
-    reader = axes[:, real] / spread[real]
-    scores = centred @ reader
-    # With its long tail upwards, a component needs only a small bias to stay above a rectifier's corner.
-    signs = np.where(scores.max(axis=0) >= -scores.min(axis=0), 1, -1).astype(np.float32)
-    return reader * signs, spread[real], scores * signs
-
-
-def _straight_range(
-    activation: Activation, spread: np.ndarray, low: np.ndarray, high: np.ndarray, missed: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Gains and offsets that put unit-variance components where the activation is straight.
-
-    A smooth curve is never quite straight. Its bend must cost less than `missed`, the share that PCA misses.
-    """
-    if activation.name in STRAIGHTEST:
-        centre, reach = STRAIGHTEST[activation.name]
-        reach *= min(max(missed / 0.1, 0.01), 1) ** 0.5
-        # The extreme is tempered, or one outlier would flatten a whole component.
-        return reach / np.sqrt(4 * np.maximum(high, 1)), np.full(len(spread), centre)
-    gains = np.sqrt(spread)  # half of a component's size before the unit and half after
-    return gains, gains * (MARGIN - low) * (activation.name != "linear")
-
-
-def _read_back(signal: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The linear map from a layer's values to the components that its first units carry."""
-    units = signal[:, : scores.shape[1]].astype(float)
-    centred = units - units.mean(axis=0)
-    slopes = (centred * scores).sum(axis=0) / np.maximum(np.square(centred).sum(axis=0), 1e-30)
-    return np.eye(signal.shape[1], len(slopes)) * slopes, scores.mean(axis=0) - slopes * units.mean(axis=0)
+def _warnings_on_reach(output: Curve, targets: np.ndarray) -> tuple[str, ...]:
+    """Some well-known models cannot reach all of their data. One that could not even beat the mean is refused."""
+    problem = output.name and out_of_reach(output.name, *output.limits, targets)
+    if not problem:
+        return ()
+    some = targets[:JUDGING_EXAMPLES]
+    if np.square(some - some.clip(*output.limits)).mean() > some.var(axis=0).mean():
+        raise StraddledError(problem)
+    return (problem,)

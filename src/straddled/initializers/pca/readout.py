@@ -6,6 +6,16 @@ from ...nn.activations import Activation
 from ...nn.network import Layer
 
 
+def out_of_reach(name: str, low: float, high: float, targets: np.ndarray) -> str | None:
+    """What to tell the user, if the data lies beyond an output's limits."""
+    if targets.min() >= low - 0.05 and targets.max() <= high + 0.05:
+        return None
+    return (
+        f"A {name} output cannot reach data that runs from {targets.min():.4g} to {targets.max():.4g}. "
+        f"Scale the data to between {low:.2g} and {min(high, 1):.2g}, or use a linear output."
+    )
+
+
 def row_weights(errors: np.ndarray) -> np.ndarray:
     """Weights under which least squares lowers the mean of the rows' RMSE, so that outliers do not rule."""
     sizes = np.sqrt(np.einsum("ij,ij->i", errors, errors))
@@ -15,24 +25,23 @@ def row_weights(errors: np.ndarray) -> np.ndarray:
 
 def fit_readout(
     signal: np.ndarray,
-    carried: int,
     targets: np.ndarray,
     weights: np.ndarray,
     activation: Activation,
-    ridge: float,
+    ridges: np.ndarray,
     steps: int,
 ) -> Layer:
     """Conjugate gradients for all output columns at once, each with a Gauss-Newton step length of its own.
 
     The units' Gram matrix is the preconditioner, which makes the first step exact for a linear output.
-    The ridge spares the first `carried` units, so that such an output is at least as good as PCA.
+    Each unit has a ridge of its own, and each row a first weight.
     """
     count = len(signal)
-    mean, size = signal.mean(axis=0), signal.std(axis=0)
+    mean = signal.mean(axis=0)
+    size = signal.std(axis=0)
     size[size <= 1e-6 * np.abs(mean)] = np.inf  # a constant unit gets no weight
     units = np.hstack([(signal - mean) / size, np.ones((count, 1), np.float32)])
-    penalty = np.full((units.shape[1], 1), ridge, np.float32)
-    penalty[:carried], penalty[-1] = 1e-6, 0
+    penalty = np.append(ridges, 0).astype(np.float32)[:, None]
     inverse = np.linalg.inv((units.T * weights) @ units / count + np.diag(penalty[:, 0].astype(float))).astype("f")
 
     bounded = np.isfinite(activation.limits).all()
@@ -54,7 +63,8 @@ def fit_readout(
         scaled = inverse @ gradient
         carry = np.maximum(_dot(scaled, gradient - last_gradient), 0) / last_size  # Polak and Ribiere's
         direction = carry * direction - scaled
-        last_gradient, last_size = gradient, _dot(scaled, gradient) + 1e-30
+        last_gradient = gradient
+        last_size = _dot(scaled, gradient) + 1e-30
         change = units @ direction
         curvature = weights @ np.square(slopes * change) / count + _dot(shrinkage * direction, direction)
         length = -_dot(gradient, direction) / (curvature + 1e-30)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.errors import StraddledError, require_extra
 from ...core.spelling import spelled
+from ...nn.network import Network
 from ..config import TrainingConfig
 
 FASTEST_FIRST = ("native", "torch", "keras")
@@ -70,3 +71,14 @@ def engine_maker(
         return partial(module.engine_for_cores, rows=rows, cores=cores)
     maker: Callable[..., Engine] = module.ModelEngine if framework else module.DenseEngine
     return maker
+
+
+def train_briefly(
+    config: TrainingConfig, rows: np.ndarray, fill: np.ndarray, rng: np.random.Generator, network: Network, epochs: int
+) -> Network:
+    """With no history, for an initialiser that asks for a little training."""
+    engine = engine_maker(config)(network, config, fill)
+    for _ in range(epochs):
+        run_epoch(engine, config, rows, rng)
+    trained: Network = engine.weights()
+    return trained
