@@ -190,7 +190,7 @@ def test_the_report_has_the_losses_and_every_weight():
 
 
 def test_with_no_name_and_no_data_the_error_offers_both():
-    with pytest.raises(StraddledError, match="data=examples.*name an initializer"):
+    with pytest.raises(StraddledError, match=r"data=examples.*name an initializer"):
         initialize(Halves())
 
 

@@ -73,7 +73,8 @@ def _steps(wiring: Wiring, epoch: int, free: Sequence[Weight]) -> int:
 
     step_work = 3 * BATCH_SIZE * products + CALL_WORK * len(wiring.calls)
     budget = EPOCH_SHARE * step_work * epoch / BATCH_SIZE
-    if opaque or not wiring.heads or any(call.mirrored or call.window.groups > 1 for call in wiring.calls):
+    is_awkward = any(call.mirrored or call.window.groups > 1 for call in wiring.calls)
+    if is_awkward or not wiring.heads or not ruled.issuperset(shapes):
         budget = max(budget, LEAST_WORK)
     optimizer_work = sum(Soap.work(shapes[id(weight.variable)]) for weight in free)
     return min(int(budget / (step_work + optimizer_work + CALL_WORK)), MOST_STEPS)

@@ -50,11 +50,15 @@ def whitened(inputs: np.ndarray, rank: int, centred: bool, ridge: float, rng: np
 def predictive(features: Features, targets: np.ndarray, most: int) -> tuple[Features, np.ndarray]:
     """The components of what the whitened features predict of the targets, with unit variance, and their importance.
 
-    That is the deviation of the targets that each explains. The most important come first.
+    That is the deviation of the targets that each explains. The most important come first. Where the features are not
+    centred, as for a layer with no bias, the targets' mean is among the components.
     """
-    coefficients = features.values.T @ (targets - targets.mean(axis=0)) / len(targets)
+    mean = targets.mean(axis=0)
+    coefficients = features.values.T @ (targets - mean) / len(targets)
+    if not features.shift.any():
+        coefficients += np.outer(features.values.mean(axis=0), mean)
     axes, importance = leading(coefficients @ coefficients.T, most)
-    deviations = (features.values @ axes).std(axis=0) + 1e-12
+    deviations = np.sqrt(np.square(features.values @ axes).mean(axis=0)) + 1e-12
     return features.mixed(axes / deviations), importance
 
 

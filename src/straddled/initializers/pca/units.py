@@ -68,8 +68,7 @@ def _rectified(scores: np.ndarray, sizes: np.ndarray, width: int) -> Units:
     pairs = min(carried, width - carried)
     low, middle, high = np.quantile(scores, [CLIPPED, 0.5, 1 - CLIPPED], axis=0)
     signs = np.where(high - middle >= middle - low, 1, -1)  # with its long tail upwards, it needs less lifting
-    corners: np.ndarray = np.where(signs > 0, low, high)
-    corners[:pairs] = middle[:pairs]
+    corners = np.select([np.arange(carried) < pairs, signs > 0], [middle, low], high)
     mix = np.diag(signs * sizes)
     offsets = -corners * signs * sizes
     note = f"{carried} components" + (f", {pairs} of them as plus and minus pairs," if pairs else "")
