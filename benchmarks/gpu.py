@@ -20,7 +20,7 @@ from straddled.comparison.summary import InitializerRuns, summarize
 from straddled.data.named import NAMED
 from straddled.data.splits import split
 from straddled.initializers.registry import PAPER
-from straddled.training.presets import config_for, rule_for
+from straddled.training.presets import config_for, preset_for
 from straddled.training.stacked import Member, fit_together
 
 PEER_EPOCHS = 5
@@ -45,7 +45,7 @@ def main(device, runs, epochs):
     entries = [
         InitializerRuns(name, [results[at * runs + run] for run in range(runs)]) for at, name in enumerate(PAPER)
     ]
-    table = summarize(entries, [], rule_for(data, configs["straddled"])).table
+    table = summarize(entries, [], preset_for(data, None, {}).rule()).table
     print(table[["initializer", "converged_epoch", "converged_loss", "final_loss", "p_value"]].to_string(index=False))
     print(
         f"\n{len(members)} runs of {epochs:,} epochs on {torch.cuda.get_device_name() if device == 'cuda' else device}"

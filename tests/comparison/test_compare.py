@@ -91,3 +91,20 @@ def test_a_stop_request_reaches_a_running_task(sensors):
             if isinstance(event, Progress):
                 executor.stop(task)
     assert event.value.status == "stopped"
+
+
+@pytest.mark.parametrize(
+    ("names", "given", "reference"),
+    [("pca,straddled,default", None, "default"), ("pca,straddled", None, "straddled"), ("default,pca", "PCA", "pca")],
+)
+def test_p_values_are_taken_against_the_reference(sensors, names, given, reference):
+    summary = straddled.compare(sensors(200).to_numpy(), 1, initializers=names, reference=given, runs=3, epochs=2)
+    tested = summary.table.set_index("initializer").p_value[names.split(",")].notna()
+    assert summary.reference == reference and list(tested.index[~tested]) == [reference]
+    assert summary.verdict.startswith("default does not help" if given else "pca helps")
+    assert summary.verdict in str(summary) and ("its start included" in summary.verdict) == (not given)
+
+
+def test_a_reference_has_to_be_compared():
+    with pytest.raises(straddled.StraddledError, match="add default to initializers"):
+        straddled.compare(np.eye(9), initializers="pca", reference="default")

@@ -57,7 +57,7 @@ def test_a_stack_gives_what_each_run_gives_alone(split_of, settings, device):
     runs = members(replace(BASE, device=device, **settings))
     results = fit_together(runs, split_of)
     for at, (config, run, _) in enumerate(runs):
-        alone = fit(config if config.regularizers else replace(config, device="cpu"), split_of(run), run)
+        alone = fit(config if config.torch_only else replace(config, device="cpu"), split_of(run), run)
         assert_same(results[at], alone)
 
 

@@ -33,6 +33,7 @@ def compare(
     jobs: int | None = None,
     *,
     initializers: str | Sequence[str | Initializer] | None = None,
+    reference: str | Initializer | None = None,
     runs: int = DEFAULT_RUNS,
     learning_rate: float | str | Sequence[float] = (),
     validation: Any = None,
@@ -52,6 +53,8 @@ def compare(
         data: A path, the name of a data set, an array or a DataFrame.
         jobs: How many worker processes to use. None is all usable cores.
         initializers: A list, or one text with commas. `"paper"` and `"all"` stand for sets.
+        reference: The initializer against which p-values are taken. By default `default` if it is compared, or else
+            `straddled`, or else the first.
         runs: How many times each initializer is trained, each time on another split.
         learning_rate: One, or several, of which each initializer is reported at its best.
         validation: Rows to report on, in any form that `data` takes. By default, a random fifth.
@@ -81,7 +84,9 @@ def compare(
         rows, packing = pack(np.asarray(data), np.asarray(targets))
         data = replace(Dataset.of(rows), packing=packing)
     dataset = load_data(data, validation, read_options, console)
-    comparison = Comparison.plan(dataset, initializers, runs, preset, learning_rate, target_loss, **settings, **rule)
+    comparison = Comparison.plan(
+        dataset, initializers, runs, preset, learning_rate, target_loss, reference, **settings, **rule
+    )
     events = with_progress(comparison, jobs, scheduler, console)
 
     if not (track or resume or out):

@@ -22,7 +22,7 @@ from ..reports.console import Console
 from ..training.config import TrainingConfig
 from ..training.devices import device_for, usable_cores
 from ..training.history import Callback, Epoch, RunResult
-from ..training.presets import config_for, rule_for
+from ..training.presets import preset_for
 from ..training.tasks import TrainingTask
 from .inputs import JOBS, load_data
 
@@ -79,8 +79,9 @@ def train(
 
         check_name(register)
     dataset = load_data(data, validation, read_options, console)
-    task = _task_for(dataset, config_for(dataset, initializer, preset, **settings))
-    job = _Job(task, dataset, task.split(dataset), preset, quantile, jobs or usable_cores(), console)
+    chosen = preset_for(dataset, preset, settings)
+    task = _task_for(dataset, chosen.config(initializer))
+    job = _Job(task, dataset, task.split(dataset), chosen.rule(), quantile, jobs or usable_cores(), console)
 
     if not (out or track or register):
         return job.finish(job.fit())
@@ -108,14 +109,10 @@ class _Job:
     task: TrainingTask
     data: Dataset
     split: Split
-    preset: str | None
+    rule: Convergence
     quantile: float
     cores: int
     console: Console
-
-    @property
-    def rule(self) -> Convergence:
-        return rule_for(self.data, self.task.config, self.preset)
 
     def fit(self, callback: Callback = lambda epoch: None) -> RunResult:
         with self.console.progress_bar(self.task.config.epochs) as bar:
@@ -177,6 +174,6 @@ def _register(result: TrainingResult, name: str, validation: Any, read_options: 
 
 
 def _divergence(config: TrainingConfig) -> StraddledError:
-    harsh = [spelled(name) for name in config.regularizers if name != "tied"]
+    harsh = [spelled(name) for name in config.regularizers]
     remedy = f"Use a lower one, more epochs, or a milder {harsh[0]}." if harsh else "Use a lower one."
     return StraddledError(f"Training diverged at {spelled('learning_rate', config.learning_rate)}. {remedy}")

@@ -14,6 +14,9 @@ from .options import Command, data_options, field_options, given, list_option, o
 @list_option(
     "--initializers", "--initializer", help="Such as straddled:gain=2,pca; paper and all are sets. Default: paper,pca."
 )
+@click.option(
+    "--reference", metavar="NAME", help="What p-values are taken against. Default: default, if it is compared."
+)
 @click.option("--runs", type=int, help="Runs of each, on different splits. Default: 10.")
 @list_option("--learning-rate", metavar="X,X,...", help="With several, each initializer is reported at its best.")
 @field_options(TrainingConfig, without=("learning_rate", "patience"))

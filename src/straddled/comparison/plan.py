@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from ..analysis.convergence import Convergence
-from ..core.errors import StraddledError
+from ..core.errors import StraddledError, listing
 from ..core.memory import require_memory
 from ..core.options import Option, as_texts, options_of
 from ..core.spelling import spelled
 from ..data.dataset import Dataset
 from ..data.sharing import is_large
 from ..initializers.contracts import Initializer
-from ..initializers.registry import describe, resolve_all
+from ..initializers.registry import describe, resolve, resolve_all
 from ..parallel.executor import Done, Executor, Progress
 from ..parallel.placement import Placement
 from ..training.config import ARCHITECTURES, TrainingConfig
 from ..training.history import RunResult
-from ..training.presets import config_for, preset_for, rule_for
+from ..training.presets import preset_for
 from ..training.tasks import TrainingTask
 from .baselines import BaselinesTask, Measures
 from .summary import InitializerRuns, Summary, summarize
@@ -38,6 +38,7 @@ class Comparison:
     tasks: dict[str, list[TrainingTask]]  # by initialiser
     rule: Convergence
     target_loss: float | None = None
+    reference: str | None = None  # None leaves the choice to `summarize`
     results: dict[TrainingTask, RunResult] = field(default_factory=dict)
     baselines: dict[int, Measures] = field(default_factory=dict)  # by run
 
@@ -50,6 +51,7 @@ class Comparison:
         preset: str | None = None,
         learning_rate: float | str | Sequence[float] = (),
         target_loss: float | None = None,
+        reference: str | Initializer | None = None,
         **settings: Any,
     ) -> "Comparison":
         """Refuses now what would fail later. `settings` are the fields of TrainingConfig and of Convergence."""
@@ -60,13 +62,12 @@ class Comparison:
                 f"compare trains for a fixed number of epochs, so that curves line up. Drop {spelled('patience')}."
             )
         rule_settings = {name: settings.pop(name) for name in options_of(Convergence) if name in settings}
-        if initializers is None:
-            initializers = preset_for(data, preset, settings).contestants
-        contestants = resolve_all(initializers)
-        config = config_for(data, contestants[0], preset, patience=None, **settings)
+        chosen = preset_for(data, preset, settings | {"patience": None})
+        contestants = resolve_all(chosen.contestants if initializers is None else initializers)
+        config = chosen.config()
         rates = _learning_rates(learning_rate) or [config.learning_rate]
         tasks = {describe(each): _tasks(replace(config, initializer=each), rates, runs) for each in contestants}
-        comparison = cls(data, tasks, rule_for(data, config, preset, **rule_settings), target_loss)
+        comparison = cls(data, tasks, chosen.rule(**rule_settings), target_loss, _reference(reference, list(tasks)))
         comparison._check(contestants)
         return comparison
 
@@ -127,7 +128,7 @@ class Comparison:
     def summary(self) -> Summary:
         entries = [entry for entry in map(self.entry, self.tasks) if entry]
         baselines = [self.baselines[run] for run in sorted(self.baselines)]
-        return summarize(entries, baselines, self.rule, self.target_loss)
+        return summarize(entries, baselines, self.rule, self.target_loss, self.reference)
 
     def _check(self, contestants: Sequence[Initializer]) -> None:
         first = self.trainings[0]
@@ -135,6 +136,18 @@ class Comparison:
         held = 8 * first.model(self.data).weight_count * len(self.trainings)  # in float32, before and after
         remedy = f"Use fewer {spelled('runs')}, or narrower {spelled('layers')}."
         require_memory(held, "Keeping every run's weights", remedy)
+
+
+def _reference(given: str | Initializer | None, contestants: list[str]) -> str | None:
+    if given is None:
+        return None
+    name = describe(resolve(given))
+    if name not in contestants:
+        raise StraddledError(
+            f"{spelled('reference')} must be one of the initializers compared: {listing(contestants, 20)}. "
+            f"Choose one of those, or add {name} to {spelled('initializers')}."
+        )
+    return name
 
 
 def _learning_rates(given: float | str | Sequence[float]) -> list[float]:

@@ -11,6 +11,9 @@ import pandas as pd
 from ..analysis.convergence import Convergence, first
 from ..analysis.significance import half_interval, holm, paired_p, student_p
 from ..training.history import RunResult
+from .verdict import verdict
+
+USUAL_REFERENCES = ("default", "straddled")  # the first of these that is compared, or else the first initialiser
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,7 @@ class Summary:
         best: The entry with the lowest mean final loss, of those with no run that diverged. None if there is none.
         baselines: The final loss of predicting the means, and of PCA, by their names in the table.
         reference: The name of the initializer that the others are tested against.
+        verdict: In plain words, whether the best of the others does better than the reference, and how much sooner.
         rule: The `epsilon` and `alpha` by which a curve has converged.
         tuned: Whether tuning rows were set aside, to choose a learning rate or for early stopping.
         run_id: The parent run in MLflow, or None if it was not tracked.
@@ -133,6 +137,10 @@ class Summary:
                 frame.insert(1, "run", result.run)
                 frames.append(frame)
         return pd.concat(frames, ignore_index=True)
+
+    @property
+    def verdict(self) -> str:
+        return verdict(self)
 
     @property
     def tuned(self) -> bool:
@@ -172,9 +180,9 @@ class Summary:
         return table.astype(object).map(_cell)
 
     def _caption(self) -> str:
-        verdict = f"Best: {self.best.name}." if self.best else "Every initializer had a run diverge."
+        best = f"Best: {self.best.name}." if self.best else "Every initializer had a run diverge."
         tested = f" p is against {self.reference}." if self.table.p_value.notna().any() else ""
-        return f"{verdict}{tested} See .table for all columns, and .curves for each epoch."
+        return f"{best}{tested} See .table for all columns, and .curves for each epoch. {self.verdict}".strip()
 
 
 def _cell(value: Any) -> str:
@@ -188,11 +196,13 @@ def summarize(
     baselines: list[dict[str, dict[str, float]]],
     rule: Convergence,
     target: float | None = None,
+    reference_name: str | None = None,
 ) -> Summary:
     """`baselines` has, for each run, each baseline's measures. `target` is the common loss that is timed."""
     if target is None:
         target = _median_final_loss(entries)
-    reference = next((entry for entry in entries if entry.name == "straddled"), entries[0])
+    by_name = {entry.name: entry for entry in entries}
+    reference = next((by_name[name] for name in (reference_name, *USUAL_REFERENCES) if name in by_name), entries[0])
     table = pd.DataFrame([{"initializer": entry.name, **entry.figures(rule, target)} for entry in entries])
     table = table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table.columns])))
     table["p_value"] = [

@@ -81,6 +81,8 @@ def findings(summary: Summary) -> list[str]:
             lines.append(f"No network beats {rivals[name]} ({level:.4g}).")
         elif beaten:
             lines.append(f"These do not beat {rivals[name]} ({level:.4g}): {listing(beaten, 20)}.")
+    if summary.verdict:
+        lines.append(summary.verdict)
     return lines
 
 

@@ -108,9 +108,10 @@ class TrainingConfig(Variants):
         if is_classifier != (self.classifies or callable(self.loss)):
             losses = "cross_entropy" if is_classifier else "rmse, mse or bce"
             raise StraddledError(f"The {self.architecture} architecture takes the loss {losses}.")
-        if self.scale == "standard" and self.bounded:
+        if self.scale in ("standard", "robust") and self.bounded:
+            values = "standardised" if self.scale == "standard" else "robustly scaled"
             raise StraddledError(
-                "A sigmoid output lies between 0 and 1 and cannot reach standardised values. "
+                f"A sigmoid output lies between 0 and 1 and cannot reach {values} values. "
                 f"Use {spelled('output', 'linear')} or {spelled('scale', 'minmax')}."
             )
         if self.loss == "bce" and self.output != "sigmoid":

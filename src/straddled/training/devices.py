@@ -83,7 +83,7 @@ def gpu_is_faster(model: Trainable, rows: int, runs: int, cores: int, together: 
     flops = 6 * model.weight_count * rows * epochs
     steps = epochs * math.ceil(rows / config.batch(rows))
     one_core = flops / CORE_FLOPS
-    if config.regularizers or config.engine == "torch":
+    if config.torch_only or config.engine == "torch":
         one_core += steps * TORCH_STEP
     gpu_seconds = GPU_START + steps * GPU_STEP * math.ceil(runs / together) + runs * flops / GPU_FLOPS
     return gpu_seconds < one_core * math.ceil(runs / cores)

@@ -38,10 +38,39 @@ class Preset:
     settings: dict[str, Any]
     initializer: str  # for `train`
     contestants: str  # for `compare`
-    rule: Convergence | None = None  # None where the window follows the number of epochs
+    paper_rule: Convergence | None = None
+
+    def config(self, initializer: str | Initializer | None = None) -> TrainingConfig:
+        return TrainingConfig(resolve(initializer or self.initializer), **self.settings)
+
+    def rule(self, **given: Any) -> Convergence:
+        """The paper's rule; outside its preset, the window is a tenth of the epochs, as for its synthetic data."""
+        rule = self.paper_rule or Convergence(alpha=max(self.config().epochs // 10, 2))
+        return replace(rule, **given)
 
 
 def preset_for(data: Dataset, name: str | None, given: Mapping[str, Any]) -> Preset:
+    """The preset, with the given options in place of its own."""
+    for key in given:
+        option_named(TrainingConfig, key)
+    named = _named(data, name, given)
+    initializer = "glorot_uniform" if any(given.get(key) for key in UPSETTING) else named.initializer
+    preset = replace(named, settings=named.settings | dict(given), initializer=initializer)
+    config = preset.config()
+    settings = preset.settings | {"scale": _meant_scale(config.scale, data, name)}
+    # Stopping by the clean loss would undo a regulariser, and cut a schedule short.
+    if config.regularizers or config.schedule != "constant":
+        settings["patience"] = given.get("patience")
+    return replace(preset, settings=settings)
+
+
+def config_for(
+    data: Dataset, initializer: str | Initializer | None = None, preset: str | None = None, **given: Any
+) -> TrainingConfig:
+    return preset_for(data, preset, given).config(initializer)
+
+
+def _named(data: Dataset, name: str | None, given: Mapping[str, Any]) -> Preset:
     """The paper's settings are the default for its data sets, and practical ones for anything else."""
     if name is not None and name not in PRESETS:
         raise unknown("preset", name, PRESETS)
@@ -51,27 +80,6 @@ def preset_for(data: Dataset, name: str | None, given: Mapping[str, Any]) -> Pre
     if name == "paper" or (name is None and data.paper_scaler):
         return _paper(data)
     return _practical(data, given)
-
-
-def config_for(
-    data: Dataset, initializer: str | Initializer | None = None, preset: str | None = None, **given: Any
-) -> TrainingConfig:
-    for name in given:
-        option_named(TrainingConfig, name)
-    chosen = preset_for(data, preset, given)
-    usual = "glorot_uniform" if any(given.get(name) for name in UPSETTING) else chosen.initializer
-    config = TrainingConfig(resolve(initializer or usual), **(chosen.settings | given))
-    config = replace(config, scale=_meant_scale(config.scale, data, preset))
-    # A regulariser gives up some of the clean loss on purpose, so stopping by that loss would undo it.
-    if set(config.variants) - {"tied", "code_activation"}:
-        return replace(config, patience=given.get("patience"))
-    return config
-
-
-def rule_for(data: Dataset, config: TrainingConfig, preset: str | None = None, **given: Any) -> Convergence:
-    """The paper's rule; outside its preset, the window is a tenth of the epochs, as for its synthetic data."""
-    rule = preset_for(data, preset, vars(config)).rule or Convergence(alpha=max(config.epochs // 10, 2))
-    return replace(rule, **given)
 
 
 def _usual_scale(data: Dataset) -> ScaleName:

@@ -58,11 +58,6 @@ class TrainingTask:
         partition(data, self.config.seed, self.run, self.tuning)
         remedy = f"Use narrower {spelled('layers')}, or fewer rows."
         require_memory(data.rows.nbytes + self.memory(data), "Training", remedy)
-        if self.config.scale == "robust" and self.config.bounded:
-            raise StraddledError(
-                "A sigmoid output lies between 0 and 1 and cannot reach robustly scaled values. "
-                f"Use {spelled('output', 'linear')} or {spelled('scale', 'minmax')}."
-            )
         if self.config.scale == "none" and self.config.bounded:
             _check_unit_range(data)
         self.model(data).check(initializers or [self.config.initializer], partial(self.split, data))

@@ -6,7 +6,7 @@ from typing import Literal
 from ..core.options import option, options_of
 from ..nn.activations import ActivationName
 
-ANY_ENGINE = ("code_activation", "schedule")  # the others are regularisers, which only the torch engine has
+ANY_ENGINE = ("code_activation", "schedule")  # only the torch engine has the others
 DENSE_ONLY = ("code_activation", "dropout", "code_noise", "code_l1", "tied")  # these have to know the layers
 
 
@@ -36,5 +36,10 @@ class Variants:
         return [name for name, field in options_of(Variants).items() if getattr(self, name) != field.default]
 
     @property
-    def regularizers(self) -> list[str]:
+    def torch_only(self) -> list[str]:
         return [name for name in self.variants if name not in ANY_ENGINE]
+
+    @property
+    def regularizers(self) -> list[str]:
+        """Those that give up some of the clean loss in training, on purpose. A tied network is tied from the start."""
+        return [name for name in self.torch_only if name != "tied"]

@@ -20,7 +20,7 @@ from ..data.splits import set_aside
 from ..initializers.registry import describe, resolve
 from ..training.config import TrainingConfig
 from ..training.engines import engine_name
-from ..training.presets import config_for, rule_for
+from ..training.presets import preset_for
 from ..training.tasks import TrainingTask
 from .objectives import OBJECTIVES, objectives_named
 from .ranges import extremes
@@ -67,7 +67,8 @@ class StudyPlan:
         TARGET_LOSS.check(target_loss)
         if settings.get("patience"):
             raise StraddledError(f"A study trains for a fixed number of epochs. Leave out {spelled('patience')}.")
-        base = config_for(data, "straddled", preset, **settings | {"patience": None})
+        chosen = preset_for(data, preset, settings | {"patience": None})
+        base = chosen.config("straddled")
         objectives = objectives_named(objective)
         whole = data
         data = set_aside(whole, base.seed)
@@ -77,8 +78,7 @@ class StudyPlan:
                 f"separability needs {spelled('label')} with classes, and an autoencoder with an encoder."
             )
         searched = _trainable_space(str(space), data, base)
-        rule = rule_for(data, base, preset)
-        plan = cls(data, base, searched, Path(space).stem, objectives, seeds, rule, target_loss, study)
+        plan = cls(data, base, searched, Path(space).stem, objectives, seeds, chosen.rule(), target_loss, study)
 
         stored = identities(storage) if storage else {}
         plan = plan._continuing(stored)

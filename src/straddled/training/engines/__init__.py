@@ -45,7 +45,7 @@ def engine_name(config: TrainingConfig, framework: str | None = None) -> str:
     """The fastest engine that can do the job, or the one asked for if it can. A framework's model needs its own."""
     able = (framework,) if framework else FASTEST_FIRST
     job = "train this architecture"
-    needs_torch = [spelled(name) for name in config.regularizers]
+    needs_torch = [spelled(name) for name in config.torch_only]
     if config.device == "cuda":
         needs_torch.append(spelled("device", "cuda"))
     if needs_torch:
