@@ -13,8 +13,10 @@ from .initializers.registry import names, register
 
 __all__ = [
     "Autoencoder",
+    "Evaluation",
     "Index",
     "Model",
+    "Recalibration",
     "Report",
     "StraddledError",
     "StudyResult",
@@ -22,9 +24,11 @@ __all__ = [
     "TrainingResult",
     "add_to_index",
     "build_index",
+    "calibrate",
     "check_initializer",
     "compare",
     "draw",
+    "evaluate",
     "evaluate_hashing",
     "explore",
     "export",
@@ -44,13 +48,16 @@ __all__ = [
 # The other names load pandas, scikit-learn or Optuna, which `import straddled` should not wait for.
 # Editors and mypy read the imports; Python fetches each name from the same module when it is first used.
 if TYPE_CHECKING:
+    from .api.calibrating import Recalibration, calibrate
     from .api.comparing import compare
+    from .api.evaluating import evaluate
     from .api.exploring import explore
     from .api.hashing import add_to_index, evaluate_hashing, fit_index, search_index
     from .api.registering import register_model
     from .api.training import train
     from .comparison.result import TrainingResult
     from .comparison.summary import Summary
+    from .detection.evaluation import Evaluation
     from .detection.model import Model
     from .estimator import Autoencoder
     from .hashing.fitting import build_index
@@ -60,6 +67,9 @@ if TYPE_CHECKING:
     from .tuning.result import StudyResult
 else:
     _ON_DEMAND = {
+        ".api.calibrating": ["Recalibration", "calibrate"],
+        ".api.evaluating": ["evaluate"],
+        ".detection.evaluation": ["Evaluation"],
         ".api.comparing": ["compare"],
         ".api.exploring": ["explore"],
         ".tuning.result": ["StudyResult"],

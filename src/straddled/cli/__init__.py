@@ -12,7 +12,9 @@ import click
 
 from ..core.errors import StraddledError
 from ..core.spelling import called_from
+from .calibrate import calibrate
 from .compare import compare
+from .evaluate import evaluate
 from .explore import explore
 from .hashing import hashing
 from .impute import impute
@@ -48,7 +50,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[list_initializers, compare, train, explore, register, predict, impute, hashing],
+    commands=[list_initializers, compare, train, explore, register, predict, evaluate, calibrate, impute, hashing],
     # `mlflow run -P a_b=v` arrives as `--a_b v`.
     context_settings={"token_normalize_func": lambda token: token.replace("_", "-"), "max_content_width": 120},
 )

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from ..core.options import parse_options
-from ..io.options import ReadOptions
+from ..io.options import CHOSEN_IN_TRAINING, ReadOptions
 from ..reports.console import Console
 from .options import Command, field_options, given
-from .tables import CHOSEN_IN_TRAINING, files_argument, input_paths, out_file_option, write_table
+from .tables import files_argument, input_paths, out_file_option, write_table
 
 
 @click.command(cls=Command)

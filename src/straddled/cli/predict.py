@@ -5,19 +5,20 @@ from typing import Any
 
 import click
 
-from ..core.options import parse_options
-from ..io.options import ReadOptions
-from ..reports.console import Console
+from ..io.options import CHOSEN_IN_TRAINING, ReadOptions
 from .options import Command, field_options, given, switch
-from .tables import CHOSEN_IN_TRAINING, files_argument, input_paths, out_file_option, write_table
+from .tables import files_argument, input_paths, out_file_option, quantile_option, write_table
 
 
 @click.command(cls=Command)
 @click.argument("model")
 @files_argument
 @out_file_option
-@click.option("--quantile", type=float, help="The share of held-out rows left unflagged. Default: as trained.")
+@quantile_option
 @switch("--reconstruct", "Add the reconstruction.")
+@click.option("--reasons", type=click.IntRange(0), metavar="N", default=0, help="Add the N columns most to blame.")
+@click.option("--top", type=click.IntRange(1), metavar="N", help="Give only the N highest scores, highest first.")
+@click.option("--report", type=click.Path(path_type=Path), help="Also write one .html page about all the rows.")
 @field_options(ReadOptions, without=CHOSEN_IN_TRAINING)
 def predict(
     model: str,
@@ -25,17 +26,20 @@ def predict(
     out: Path | None,
     quantile: float | None,
     reconstruct: bool | None,
+    reasons: int,
+    top: int | None,
+    report: Path | None,
     **options: Any,
 ) -> None:
     """Score each row of FILE.
 
     MODEL is a folder or models:/NAME@champion. FILE may be several files, a folder, a glob or - for standard input.
     """
-    from ..detection.prediction import predict_file
+    from ..api.predicting import Prediction
+    from ..detection.answers import Request
     from ..tracking.loading import load
 
     paths = input_paths(files, out)
-    [read_options] = parse_options(given(options), ReadOptions)
-    note = Console(verbose=True).warn
-    blocks = predict_file(load(model), paths, ReadOptions(**read_options), quantile, bool(reconstruct), note)
-    write_table(blocks, out)
+    request = Request(quantile, bool(reconstruct), reasons, top)
+    prediction = Prediction(load(model), paths, request, report, verbose=True, read_options=given(options))
+    write_table(prediction.tables(), out)

@@ -7,11 +7,19 @@ from typing import Any
 
 import click
 
+from .options import switch
+
 files_argument = click.argument("files", metavar="FILE...", nargs=-1, required=True)
 out_file_option = click.option(
     "--out", type=click.Path(path_type=Path), help="A .csv, .tsv or .parquet file. Default: standard output."
 )
-CHOSEN_IN_TRAINING = ("label", "ignore", "keep", "categorical")  # among the read options
+quantile_option = click.option(
+    "--quantile", type=float, help="The share of normal rows left unflagged. Default: as trained."
+)
+normal_option = click.option(
+    "--normal", metavar="VALUE", help="The label of normal rows. Default: 0, false, normal, ok or the like."
+)
+track_option = switch("--track", "Log the result to MLflow.")
 
 
 def input_paths(files: tuple[str, ...], out: Path | None) -> list[Path]:

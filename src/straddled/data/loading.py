@@ -61,7 +61,7 @@ def read_like(source: Any, like: HasSchema, read_options: ReadOptions = AS_FOUND
     source = _opened(source)
     ready = _ready_made(source)
     if ready is None:
-        return read_table(_table(source, read_options), read_options, like.schema, need_label)
+        return read_table(table_of(source, read_options), read_options, like.schema, need_label)
     if ready.columns != like.schema.columns:
         raise StraddledError(
             f"{spelled('validation')} must have the training data's columns, {listing(like.schema.columns)}, "
@@ -84,7 +84,7 @@ def _training_data(source: Any, read_options: ReadOptions) -> Dataset:
         if rows.dtype.kind in "biuf":
             rows = rows if isinstance(source, np.ndarray) else rows.astype(float)
             return Dataset("array", rows, numbered(rows.shape[1]), image_shape=image_shape)
-    return read_table(_table(source, read_options), read_options)
+    return read_table(table_of(source, read_options), read_options)
 
 
 def _opened(source: Any) -> Any:
@@ -149,7 +149,8 @@ def _ready_made(source: Any) -> Dataset | None:
     return source if isinstance(source, Dataset) else NAMED[source]()
 
 
-def _table(source: Any, read_options: ReadOptions) -> Table:
+def table_of(source: Any, read_options: ReadOptions) -> Table:
+    """Paths, a pandas DataFrame or an array, as blocks of cells."""
     if isinstance(source, pd.DataFrame):
         return FrameTable(source, "DataFrame")
     if are_paths(source):

@@ -21,7 +21,7 @@ def fill_frame(
     rows = model.schema.rows((frame[name] for name in used), reader)
     blank = np.isnan(rows)
     with_blanks = blank.any(axis=1)
-    estimates = model.estimates(rows[with_blanks])
+    estimates = model.estimates(model.scaler.scale(rows[with_blanks]))
 
     filled = frame.copy(deep=False)
     count = 0

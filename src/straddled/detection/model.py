@@ -17,7 +17,9 @@ from ..features.scaler import Scaler
 from ..features.schema import Schema
 from ..nn.losses import row_losses
 from ..nn.network import Network
+from .answers import Request, answers_for
 from .detector import Detector, examine
+from .drift import Baseline
 from .filling import fill_frame
 from .imputer import Imputer
 
@@ -41,6 +43,7 @@ class Model:
         encoder: Turns a table's cells into the network's features, and back.
         network: The autoencoder's layers, as plain arrays.
         detector: Scores what the network makes of a row.
+        baseline: How each column was spread in training, against which drift is judged.
         quantile: The share of held-out rows that are not flagged.
         imputer: Estimates blanks for `impute`. Without one the network does.
 
@@ -54,6 +57,7 @@ class Model:
     encoder: Encoder
     network: Network
     detector: Detector
+    baseline: Baseline
     quantile: float = DEFAULT_QUANTILE
     imputer: Imputer | None = None
 
@@ -82,7 +86,18 @@ class Model:
         """From the table's own units to the network's."""
         return self.encoder.scaler
 
-    def predict(self, data: Any, quantile: float | None = None, reconstruct: bool = False) -> pd.DataFrame:
+    def predict(
+        self,
+        data: Any,
+        quantile: float | None = None,
+        reconstruct: bool = False,
+        *,
+        reasons: int = 0,
+        top: int | None = None,
+        report: str | PathLike | None = None,
+        verbose: bool = False,
+        **read_options: Any,
+    ) -> pd.DataFrame:
         """Score each row, as `straddled predict` does.
 
         Args:
@@ -90,24 +105,33 @@ class Model:
                 `columns`. Blanks are allowed.
             quantile: The share of held-out rows to leave unflagged. By default, as trained.
             reconstruct: Whether to add the reconstruction, in the table's own units.
+            reasons: How many of the columns most to blame to give, each with the value that was expected.
+            top: Give only so many rows: those with the highest scores, highest first.
+            report: An .html file in which to write a page about all the rows.
+            verbose: Whether to print what the command prints: the share flagged, and any drift behind it.
+            **read_options: How to read the table, such as `missing=-200` or `sheet="May"`.
 
         Returns:
-            `error`, `score`, `is_anomaly`, `worst_column`, then `code_0` and so on, then any `reconstruction_*`. A
-            DataFrame's answers are on its index. A file has no index, so its other columns come first. A row with no
-            value at all has no figures, and is not flagged.
+            `error`, `score`, `is_anomaly`, `worst_column`, `blanks`, any `reason_1`, `expected_1` and so on, then
+            `code_0` and so on, then any `reconstruction_*`. A DataFrame's answers are on its index. A file has no
+            index, so its other columns come first. A row with no value at all has no figures, and is not flagged.
 
         Example:
             ::
 
-                answers = model.predict(frame, quantile=0.999)
-                frame.join(answers).nlargest(10, "score")
+                worst = model.predict(frame, top=10, reasons=2)
+                frame.join(worst, how="right")
         """
-        if are_paths(data):
-            from .prediction import predict_whole_file  # it needs Arrow, which a served model does without
+        request = Request(quantile, reconstruct, reasons, top)
+        if are_paths(data) or report or verbose or read_options:
+            from ..api.predicting import predict_whole  # it needs Arrow, which a served model does without
 
-            return predict_whole_file(self, data, quantile, reconstruct)
-        answers = self.predict_scaled(self.encoder.encode(data), quantile, reconstruct)
-        return answers.set_axis(data.index) if isinstance(data, pd.DataFrame) else answers
+            answers = predict_whole(self, data, request, report, verbose, read_options)
+        else:
+            answers = answers_for(self, self.encoder.encode(data), request)
+        if not isinstance(data, pd.DataFrame):
+            return answers
+        return answers.set_axis(data.index[answers.index] if top else data.index)
 
     def assess(self, rows: Any) -> Assessment:
         """The figures of `predict`, as arrays.
@@ -247,9 +271,15 @@ class Model:
             codes[present] = evidence.codes
         return Assessment(error, score, worst, codes)
 
-    def estimates(self, rows: np.ndarray) -> np.ndarray:
-        """For unscaled features, what each blank is likely to have held. Only the blanks' places mean anything."""
-        scaled = self.scaler.scale(rows).astype(float)
+    def blame_scaled(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For a block of scaled rows that each have a value: the scores, and each column's blame, below 0 if blank."""
+        evidence = examine(self.network, self.scaler.fill, rows, self.schema.categories)
+        firsts = [span.start for span in self.schema.spans]
+        return self.detector.scores(evidence), np.maximum.reduceat(self.detector.blame(evidence), firsts, axis=1)
+
+    def estimates(self, scaled: np.ndarray) -> np.ndarray:
+        """What each blank of scaled rows is likely to have held, unscaled. Only the blanks' places mean anything."""
+        scaled = scaled.astype(float)
         if self.imputer:
             return self.scaler.unscale(self.imputer.filled(scaled))
         for at in blocks(*scaled.shape):

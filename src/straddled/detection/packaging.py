@@ -12,6 +12,7 @@ from ..data.splits import Split, partition
 from ..features.encoder import Encoder
 from ..training.history import RunResult
 from .detector import Detector
+from .drift import Baseline
 from .imputer import FIT_ROWS, MOST_FEATURES, Imputer
 from .model import DEFAULT_QUANTILE, Model
 
@@ -25,7 +26,8 @@ def package(result: RunResult, split: Split, data: Dataset, quantile: float = DE
     with threadpool_limits(1):  # as in training; and during a comparison the other cores are busy
         detector = Detector.fit(result.network, split.fill, split.train, _held_out(split, data), data.schema.categories)
         imputer = _imputer(split, data)
-    return Model(Encoder(data.schema, split.scaler), result.network, detector, quantile, imputer)
+    baseline = Baseline.fit(split.train, split.fill)
+    return Model(Encoder(data.schema, split.scaler), result.network, detector, baseline, quantile, imputer)
 
 
 def _imputer(split: Split, data: Dataset) -> Imputer | None:

@@ -17,6 +17,7 @@ from ..nn.activations import Activation
 from ..nn.network import Network, narrowest
 from .calibration import Calibration
 from .detector import Detector
+from .drift import Baseline
 from .imputer import Imputer
 from .model import Model
 from .parts import PARTS
@@ -40,6 +41,7 @@ def save(model: Model, folder: Path) -> None:
     (folder / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
     holders = {"scaler": model.scaler, **model.detector.parts, "calibration": model.detector.calibration}
     arrays: dict[str, Any] = _arrays_of(model.imputer, "imputer") if model.imputer else {}
+    arrays |= _arrays_of(model.baseline, "baseline")
     for prefix, holder in holders.items():
         arrays |= _arrays_of(holder, prefix)
     np.savez(folder / "arrays.npz", allow_pickle=False, **arrays, **model.network.arrays)
@@ -59,13 +61,15 @@ def load(folder: Path) -> Model:
             parts = {name: _rebuilt(PARTS[name], name, arrays) for name in description.get("parts", FIRST_PARTS)}
             detector = Detector(parts, _rebuilt(Calibration, "calibration", arrays))
             imputer = _rebuilt(Imputer, "imputer", arrays) if description.get("has_imputer") else None
-        return Model(encoder, network, detector, description["quantile"], imputer)
+            baseline = _rebuilt(Baseline, "baseline", arrays)
+        return Model(encoder, network, detector, baseline, description["quantile"], imputer)
 
 
 def _migrated(arrays: dict[str, np.ndarray], stamp: int) -> dict[str, np.ndarray]:
     """The arrays as the latest format has them."""
     if stamp == 1:  # its columns are all numbers, and its scaling is straight
         arrays |= {"scaler.constants": no_indices(), **_arrays_of(Bends(), "scaler.bends")}
+        arrays |= _arrays_of(Baseline.of_padded(arrays["inputs.size"]), "baseline")
     return arrays
 
 

@@ -14,6 +14,7 @@ from ..features.columns import find_column
 from ..features.notation import missing_code
 
 ENCODINGS = ("utf-8", "shift_jis", "gbk", "big5", "euc_kr", "cp1250", "cp1251", "cp1252")  # for messages
+CHOSEN_IN_TRAINING = ("label", "ignore", "keep", "categorical")  # the options that a model has settled
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..core.seeds import sample
+from ..detection.evaluation import Evaluation
 from ..nn.principal import principal_axes
 from .figures import figure
 
@@ -28,14 +29,28 @@ def _groups(labels: np.ndarray) -> dict[str, np.ndarray]:
     return groups
 
 
-def score_histogram(scores: np.ndarray, labels: np.ndarray, label_name: str, threshold: float, path: Path) -> None:
+def labelled_histogram(evaluation: Evaluation, path: Path) -> None:
+    scores, is_normal, is_anomaly, _ = evaluation.labelled
+    shown = (is_normal | is_anomaly) & np.isfinite(scores)
+    labels = np.array(["normal", "anomaly"], object)[is_anomaly[shown].astype(int)]
+    score_histogram(scores[shown], labels, "label", evaluation.threshold, path, counted="rows")
+
+
+def score_histogram(
+    scores: np.ndarray,
+    labels: np.ndarray,
+    label_name: str,
+    threshold: float,
+    path: Path,
+    counted: str = "validation rows",
+) -> None:
     with figure(path, 7, 4) as drawing:
         axes = drawing.subplots()
         bins = np.histogram_bin_edges(scores, 40).tolist()
         for name, mask in _groups(labels).items():
             axes.hist(scores[mask], bins, histtype="step", linewidth=1.5, label=name)
         axes.axvline(threshold, color="black", linestyle="--", linewidth=1, label="threshold")
-        axes.set(xlabel="anomaly score", ylabel="validation rows")
+        axes.set(xlabel="anomaly score", ylabel=counted)
         axes.legend(title=label_name)
 
 

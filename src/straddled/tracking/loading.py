@@ -29,7 +29,7 @@ def load(source: str | PathLike) -> Model:
 
             answers = straddled.load("results/model").predict(frame)
     """
-    with _folder_of(source) as folder:
+    with folder_of(source) as folder:
         if (folder / "data" / "index.npz").exists():
             raise StraddledError(f"{source} is an index of texts. Use `straddled hash search`, or load_index.")
         return storage.load(folder / storage.WITHIN_MLFLOW_MODEL)
@@ -51,7 +51,7 @@ def load_index(source: str | PathLike) -> "Index":
     """
     from ..hashing import storage
 
-    with _folder_of(source) as folder:
+    with folder_of(source) as folder:
         return storage.load(folder / storage.WITHIN_MLFLOW_MODEL)
 
 
@@ -60,7 +60,7 @@ def is_uri(source: str | PathLike) -> bool:
 
 
 @contextmanager
-def _folder_of(source: str | PathLike) -> Iterator[Path]:
+def folder_of(source: str | PathLike) -> Iterator[Path]:
     if not is_uri(source):
         yield Path(source).expanduser()
         return

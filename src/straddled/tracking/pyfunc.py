@@ -82,7 +82,12 @@ def _signature(model: Model) -> ModelSignature:
     inputs = [ColSpec(AnyType(), None if is_positional else name) for name in model.columns]
     answers = model.predict(model.encoder.example)
     outputs = [ColSpec(OUTPUT_TYPES.get(dtype.kind, "string"), name) for name, dtype in answers.dtypes.items()]
-    params = [ParamSpec("quantile", "double", float(model.quantile)), ParamSpec("reconstruct", "boolean", False)]
+    params = [
+        ParamSpec("quantile", "double", float(model.quantile)),
+        ParamSpec("reconstruct", "boolean", False),
+        ParamSpec("reasons", "long", 0),
+        ParamSpec("top", "long", 0),  # every row, since a default cannot be None
+    ]
     return ModelSignature(Schema(inputs), Schema(outputs), ParamSchema(params))
 
 

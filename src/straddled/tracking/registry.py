@@ -16,12 +16,13 @@ from ..data.loading import read_like
 from ..detection.contest import Contestant, judge
 from ..io.files import scratch_folder
 from ..io.options import ReadOptions
+from .calibration import has_weights_of
 from .loading import load
 from .models import SEEN_ROWS, usual_label
 from .runs import DEFAULT_EXPERIMENT, KIND_TAG, MODEL_TAG, NOT_FOUND, SETTING, USER_TAG, chosen_experiment, tagged, user
 from .store import address
 
-TOP_LEVEL = ("compare", "train", "explore", "hash")
+TOP_LEVEL = ("compare", "train", "explore", "calibrate", "hash")
 CHAMPION, CHALLENGER = "champion", "challenger"
 VERSIONS_TAG = "mlflow.modelVersions"  # on a logged model; without it the UI says "Not registered"
 VERDICT = "Became the "  # begins the description that we give a version
@@ -175,15 +176,22 @@ def _contest(
     client: MlflowClient, logged: LoggedModel, champion: ModelVersion, validation: Any, read_options: ReadOptions
 ) -> tuple[bool, str]:
     """Whether the logged model beats the champion, and why."""
+    champion_uri = f"models:/{champion.name}/{champion.version}"
+    if _is_recalibration(client, logged, champion_uri):
+        return True, f"it is version {champion.version} with a new threshold"
     if not (_can_be_judged(client, logged.source_run_id) and _can_be_judged(client, champion.run_id)):
-        return False, "only dense autoencoders are judged automatically, so set the alias champion in the UI"
+        return False, "only dense autoencoders trained in this store are judged, so set the alias champion in the UI"
     if validation is None:
         return False, f"to contest the champion, give {spelled('validation')} with rows that neither trained on"
-    champion_uri = f"models:/{champion.name}/{champion.version}"
     return judge(
         _contestant(client, logged.model_uri, logged.source_run_id, validation, read_options),
         _contestant(client, champion_uri, champion.run_id, validation, read_options),
     )
+
+
+def _is_recalibration(client: MlflowClient, logged: LoggedModel, champion_uri: str) -> bool:
+    is_calibration = client.get_run(logged.source_run_id).data.tags.get(KIND_TAG) == "calibrate"
+    return is_calibration and has_weights_of(champion_uri, load(logged.model_uri))
 
 
 def _can_be_judged(client: MlflowClient, run_id: str | None) -> bool:
