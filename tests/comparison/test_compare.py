@@ -102,7 +102,9 @@ def test_p_values_are_taken_against_the_reference(sensors, names, given, referen
     tested = summary.table.set_index("initializer").p_value[names.split(",")].notna()
     assert summary.reference == reference and list(tested.index[~tested]) == [reference]
     assert summary.verdict.startswith("default does not help" if given else "pca helps")
-    assert summary.verdict in str(summary) and ("its start included" in summary.verdict) == (not given)
+    assert summary.verdict in str(summary).replace("\n", " ") and ("its start included" in summary.verdict) == (
+        not given
+    )
 
 
 def test_a_reference_has_to_be_compared():

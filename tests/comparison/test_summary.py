@@ -14,8 +14,8 @@ def summary(sensors):
 
 def test_a_summary_shows_its_ranking_and_no_weights(summary):
     lines = repr(summary).splitlines()
-    assert [line.split()[0] for line in lines[1:-1]] == summary.table.initializer.tolist()
-    assert f"{summary.row('pca').final_loss:.4g}" in lines[1] and "Best: pca." in lines[-1]
+    assert [line.split()[0] for line in lines[1:5]] == summary.table.initializer.tolist()
+    assert f"{summary.row('pca').final_loss:.4g}" in lines[1] and "Best: pca." in lines[5]
     assert max(map(len, lines)) <= 100 and "nan" not in repr(summary).lower()
 
 
@@ -36,3 +36,8 @@ def test_the_curve_marks_a_kept_epoch_that_is_not_the_last(summary, kept, tmp_pa
     points = [point for line in stars for point in line.get_xydata().tolist()]
     assert points == ([[4, result.history.val_loss[4]]] if kept == 4 else [])
     assert ("kept epoch 4" in [text.get_text() for text in drawn[0].legends[0].get_texts()]) == (kept == 4)
+
+
+def test_one_run_is_no_proof(sensors):
+    summary = straddled.compare(sensors(100), 1, initializers="default,pca", runs=1, epochs=1)
+    assert summary.verdict.startswith("pca seems to help") and "1 run, and so no test" in summary.verdict

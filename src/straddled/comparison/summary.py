@@ -2,6 +2,7 @@
 
 import html
 import statistics
+import textwrap
 from dataclasses import dataclass
 from typing import Any
 
@@ -167,10 +168,16 @@ class Summary:
         return self.table.set_index("initializer").loc[name]
 
     def __repr__(self) -> str:
-        return f"{self._main_columns().to_string(index=False)}\n{self._caption()}"
+        lines = [
+            self._main_columns().to_string(index=False),
+            self._caption(),
+            *textwrap.wrap(self.verdict, 100, break_on_hyphens=False),
+        ]
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        return f"{self._main_columns().to_html(index=False, border=0)}<p>{html.escape(self._caption())}</p>"
+        words = html.escape(f"{self._caption()} {self.verdict}")
+        return f"{self._main_columns().to_html(index=False, border=0)}<p>{words}</p>"
 
     def _main_columns(self) -> pd.DataFrame:
         """As text, without those that have nothing to say."""
@@ -182,7 +189,7 @@ class Summary:
     def _caption(self) -> str:
         best = f"Best: {self.best.name}." if self.best else "Every initializer had a run diverge."
         tested = f" p is against {self.reference}." if self.table.p_value.notna().any() else ""
-        return f"{best}{tested} See .table for all columns, and .curves for each epoch. {self.verdict}".strip()
+        return f"{best}{tested} See .table for all columns, and .curves for each epoch."
 
 
 def _cell(value: Any) -> str:

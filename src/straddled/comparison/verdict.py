@@ -23,7 +23,7 @@ def verdict(summary: "Summary") -> str:
     if reference.diverged:
         runs = f"{reference.diverged} of {_counted(len(reference.results), 'run')}"
         return f"{rival.name} helps: {reference.name} diverged in {runs}, and {rival.name} in none."
-    p_value = summary.row(rival.name).paired_p_value
+    p_value = summary.table.set_index("initializer").paired_p_value[rival.name]
     return " ".join(filter(None, [_about_loss(rival, reference, p_value), _about_time(rival, reference)]))
 
 
