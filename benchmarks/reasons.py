@@ -100,4 +100,4 @@ if __name__ == "__main__":
     tables = oddbench_tables() if sys.argv[1:] == ["oddbench"] else real_tables()
     table = pd.DataFrame.from_dict({name: measure(frame) for name, frame in tables}, orient="index")
     table.loc["mean"] = table.mean()
-    print(markdown(table.round(3).astype({"flagged": int}).fillna("").reset_index(names="data")))
+    print(markdown(table.round(3).astype({"flagged": int}).astype(object).fillna("").reset_index(names="data")))

@@ -1,5 +1,9 @@
-"""Time and memory on long tables of 100 columns, through each interface, beside PyOD's scoring."""
+"""Time and memory on long tables of 100 columns, through each interface, beside PyOD's scoring.
 
+`scale.py` measures everything, and `scale.py csv` only `predict` from CSV to CSV, in turns with pandas and PyOD.
+"""
+
+import os
 import sys
 import tempfile
 import time
@@ -23,6 +27,7 @@ import straddled
 COMMAND = [sys.executable, "-m", "straddled"]
 PORT = "5081"
 ROOT = Path(__file__).resolve().parents[1]
+PEER = [sys.executable, ROOT / "benchmarks" / "peer_predict.py", "peer.joblib", "rows.csv", "peer.csv"]
 
 
 def timed(call, rows):
@@ -31,12 +36,40 @@ def timed(call, rows):
     return f"{time.perf_counter() - began:.3g} s"
 
 
-def measure(count, folder):
+def write_rows(count, folder):
     rng = np.random.default_rng(0)
     rows = np.tanh(rng.standard_normal((count, 20), "f") @ rng.standard_normal((20, 100), "f") / 4)
     rows += 0.05 * rng.standard_normal(rows.shape, "f")
     np.save(folder / "rows.npy", rows)
     pyarrow.csv.write_csv(pa.table({f"x{at}": column for at, column in enumerate(rows.T)}), folder / "rows.csv")
+    return rows
+
+
+def side_by_side(count, folder, turns=3):
+    """The best of a few turns each."""
+    rows = write_rows(count, folder)
+    straddled.train(pd.DataFrame(rows[:20_000]).add_prefix("x")).model.save(folder / "model")
+    joblib.dump(AutoEncoder(verbose=0).fit(rows[:1000]), folder / "peer.joblib")
+    del rows
+    commands = {"`predict`": [*COMMAND, "predict", "model", "rows.csv", "--out", "scores.csv"], "pandas and PyOD": PEER}
+    runs = []
+    for _ in range(turns):
+        for name, command in commands.items():
+            before = processor_seconds()
+            seconds, megabytes = run(command, folder)
+            runs.append([name, seconds, processor_seconds() - before, megabytes, psutil.getloadavg()[0]])
+            print(runs[-1], file=sys.stderr, flush=True)
+    table = pd.DataFrame(runs, columns=["", "seconds", "processor seconds", "MB", "load"])
+    return table.groupby("", sort=False).min().round(1).reset_index()
+
+
+def processor_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def measure(count, folder):
+    rows = write_rows(count, folder)
     figures = {}
     for source, target in (("rows.npy", "scores.parquet"), ("rows.csv", "scores.csv")):
         for title, options in {
@@ -54,9 +87,6 @@ def measure(count, folder):
     peer = detector.decision_function
     figures["PyOD's scoring in Python"] = timed(peer, rows)
     figures["the same, told to take batches of 4,096"] = timed(partial(peer, batch_size=4096), rows)
-    joblib.dump(detector, folder / "peer.joblib")
-    script = [sys.executable, ROOT / "benchmarks" / "peer_predict.py", "peer.joblib", "rows.csv", "peer.csv"]
-    figures["pandas and PyOD, rows.csv to scores.csv"] = "{:.1f} s, {:,.0f} MB".format(*run(script, folder))
     print(count, figures, file=sys.stderr, flush=True)
     return figures
 
@@ -79,10 +109,16 @@ def served(folder):
             process.kill()
 
 
+def everything(counts, folder):
+    run([*COMMAND, "train", "--epochs", 1], folder)  # creates the store and compiles the engine
+    table = pd.DataFrame({f"{count:,} rows": measure(count, folder) for count in counts})
+    print(markdown(table.reset_index(names="")), flush=True)
+    print("\nServed:", served(folder))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        run([*COMMAND, "train", "--epochs", 1], name)  # creates the store and compiles the engine
-        counts = list(map(int, sys.argv[1:])) or [1000, 100_000, 1_000_000]
-        table = pd.DataFrame({f"{count:,} rows": measure(count, Path(name)) for count in counts})
-        print(markdown(table.reset_index(names="")), flush=True)
-        print("\nServed:", served(Path(name)))
+        if sys.argv[1:] == ["csv"]:
+            print(markdown(side_by_side(1_000_000, Path(name))))
+        else:
+            everything(list(map(int, sys.argv[1:])) or [1000, 100_000, 1_000_000], Path(name))

@@ -166,6 +166,13 @@ def test_predict_ends_with_the_share_and_explains_one_that_is_far_too_high(folde
     assert "heat (higher: was about" in hot and "straddled calibrate" in hot
 
 
+def test_drift_that_begins_late_in_a_long_table_is_found(model, plant, capsys):
+    table = plant(12_000, seed=5)
+    table.loc[11_000:, "heat"] += 12
+    model.predict(table, verbose=True)
+    assert "Drift since training: heat (higher, in the last tenth" in capsys.readouterr().err
+
+
 def test_a_model_of_format_1_gives_reasons_and_drift():
     model = straddled.load(STORED / "model")
     table = pd.read_csv(STORED / "rows.csv")

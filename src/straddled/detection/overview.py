@@ -14,6 +14,7 @@ from .scoring import Scored
 FAR_ABOVE = 3  # times the promised share
 BEYOND_CHANCE = 4  # standard deviations of the count of false alarms
 FEWEST_FLAGGED = 5  # fewer say nothing of the table as a whole
+FEWEST_LATEST = 30  # rows by which the end of a table is judged
 
 
 class Overview:
@@ -37,7 +38,7 @@ class Overview:
         self.unscored += int(np.count_nonzero(np.isnan(answers.score.to_numpy())))
         self.flagged += int(np.count_nonzero(is_flagged))
         self.blamed.update(answers.worst_column[is_flagged].tolist())
-        self._sample.add(block.rows)
+        self._sample.add(block.rows, answers.index.to_numpy())
 
     @property
     def scored(self) -> int:
@@ -54,8 +55,15 @@ class Overview:
 
     @cached_property
     def changes(self) -> list[Change]:
-        """Once every block is in."""
-        return changes(self.model.encoder, self.model.baseline, self._sample.rows)
+        """Once every block is in. Drift that begins late is lost in the whole, so the last rows are judged apart."""
+        rows = self._sample.rows
+        found = changes(self.model.encoder, self.model.baseline, rows)
+        latest = rows[len(rows) - len(rows) // 10 :]
+        if len(latest) < FEWEST_LATEST:
+            return found
+        known = {change.column for change in found}
+        late = [each for each in changes(self.model.encoder, self.model.baseline, latest) if each.column not in known]
+        return found + [each._replace(kind=f"{each.kind}, in the last tenth of the rows") for each in late]
 
     def in_words(self) -> list[str]:
         summary = (
@@ -101,8 +109,9 @@ class _Sample:
         self.rng = np.random.default_rng(0)
         self.places = np.empty((sample_size(width), width))
         self.tickets = np.full(len(self.places), np.inf)  # of an empty place
+        self.positions = np.zeros(len(self.places), int)  # in the table
 
-    def add(self, rows: np.ndarray) -> None:
+    def add(self, rows: np.ndarray, positions: np.ndarray) -> None:
         drawn = self.rng.random(len(rows))
         size = len(self.tickets)
         staying = np.zeros(size + len(drawn), bool)
@@ -111,10 +120,13 @@ class _Sample:
         coming = staying[size:]
         self.places[leaving] = rows[coming]
         self.tickets[leaving] = drawn[coming]
+        self.positions[leaving] = positions[coming]
 
     @property
     def rows(self) -> np.ndarray:
-        return self.places[np.isfinite(self.tickets)]
+        """In the table's order."""
+        taken = np.flatnonzero(np.isfinite(self.tickets))
+        return self.places[taken[np.argsort(self.positions[taken])]]
 
 
 def percent(share: float) -> str:

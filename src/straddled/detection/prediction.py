@@ -65,7 +65,7 @@ def plain_column(cells: pd.Series) -> pa.Array:
 
 
 def _side_by_side(block: Scored, carried: list[str], numbered: bool) -> pa.Table:
-    answers = {str(name): _answer_column(cells) for name, cells in block.answers.items()}
+    answers = {str(name): _answer_column(str(name), cells) for name, cells in block.answers.items()}
     if numbered:
         answers = {ROW_NUMBER: pa.array(block.answers.index + 1), **answers}
     names = distinct([*answers, *carried])[len(answers) :]  # ours keep their names in a clash
@@ -76,17 +76,13 @@ def _side_by_side(block: Scored, carried: list[str], numbered: bool) -> pa.Table
     return pa.table(others | answers)
 
 
-def _answer_column(cells: pd.Series) -> pa.Array:
-    """Of one type in every block, even in one that is all blank."""
-    if isinstance(cells.dtype, pd.BooleanDtype):
-        return pa.array(cells)
-    if str(cells.name).startswith("expected_") and cells.dtype == object:  # numbers and levels together
+def _answer_column(name: str, cells: pd.Series) -> pa.Array:
+    """Of one type in every block, even in one that is all blank. NaN is written as a blank."""
+    if name.startswith("code_"):  # in single precision, as the network is; further digits would only take time to write
+        return pa.array(cells.to_numpy(np.float32), from_pandas=True)
+    if name.startswith("expected_") and cells.dtype == object:  # numbers and levels together
         cells = cells.map(cell_text, na_action="ignore").astype(object)
-    values = cells.to_numpy()
-    if str(cells.name).startswith("code_"):
-        values = values.astype(np.float32)  # as the network is; further digits would only take time to write
-    kind = pa.string() if values.dtype == object else None
-    return pa.array(values, kind, from_pandas=True)  # so that NaN is written as a blank
+    return pa.array(cells, pa.string() if cells.dtype.kind == "O" else None)
 
 
 def cell_text(cell: object) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 import chardet
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -25,7 +26,7 @@ from .sources import File
 
 RUNS = "runs of white space"
 SEPARATORS = ("\t", ";", "|", ",", " ", RUNS)  # a tie goes to the earlier, as a comma may be a decimal mark
-BLOCK_CHARACTERS = 1 << 23
+BLOCK_CHARACTERS = 6 << 20  # several blocks are in memory at once
 CHARACTERS_PER_COLUMN = 4000
 HEAD_CHARACTERS = 1 << 17
 FURTHER_HEAD_LINES = 12  # so that a wide table shows some rows
@@ -117,8 +118,9 @@ def _is_all_words(row: Row) -> bool:
 def encoding_of(path: Path) -> str:
     """ASCII is the same in UTF-8 and Windows-1252, so the evidence is the first stretch that holds anything else."""
     with path.open("rb") as file:
-        stretches = iter(lambda: file.read(1 << 16) + file.readline(1 << 16), b"")
+        stretches = iter(lambda: file.read(1 << 16), b"")
         evidence = next((stretch for stretch in stretches if not stretch.isascii() or 0 in stretch), b"")
+        evidence += file.readline(1 << 16)
     known = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
     return chardet.detect(evidence, include_encodings=known)["encoding"] or "utf-8"
 
@@ -159,18 +161,19 @@ def _blocks(path: Path, dialect: Dialect, body: Body) -> Iterator[pa.RecordBatch
         for text in iter(lambda: _whole_rows(file, size), ""):
             text = text.removesuffix("\x1a")  # with which DOS ends a file
             text = text.replace("\N{BYTE ORDER MARK}", "")  # with which each appended export may begin
+            content = text.encode()
             block = None
             if separator != RUNS and not _ends_in_quotation(text):
                 with suppress(pa.ArrowInvalid):
-                    block = _regular(text, separator, layout.names)
+                    block = _regular(content, separator, layout.names)
             if block is None:
                 rows = split_rows(io.StringIO(text), separator, lines_read, strict=True)
                 block = body.block(rows)
-            line_count = text.count("\n")
+            line_count = int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))  # 4x as fast as count
             if '"' in text and len(block) < line_count:
                 _check_quotations(block, _delimiter(separator), text, lines_read)
             lines_read += line_count
-            del text  # or it would stay in memory while the block is used
+            del text, content  # or they would stay in memory while the block is used
             yield block
 
 
@@ -208,8 +211,7 @@ def _ends_in_quotation(text: str) -> bool:
     return '"' in text and text.count('"') % 2 == 1  # looking is many times faster than counting
 
 
-def _regular(text: str, separator: str, names: list[str]) -> pa.RecordBatch:
-    content = text.encode()
+def _regular(content: bytes, separator: str, names: list[str]) -> pa.RecordBatch:
     piece = max(1 << 20, 2000 * len(names))  # parsing is a third faster in pieces that stay in the cache
     table = pyarrow.csv.read_csv(
         pa.BufferReader(content),

@@ -7,7 +7,7 @@ import numpy as np
 from ..detection.overview import percent
 from .trace import Trace
 
-MOST_TICKS = 5
+MOST_TICKS = 6
 
 
 class Mark(NamedTuple):
@@ -76,16 +76,11 @@ class ScoreChart:
 
     @property
     def ordinary_means(self) -> str:
-        return self._dots(self.means, self.means <= self.threshold)
+        return self._dots(self.means <= self.threshold)
 
     @property
     def flagged_means(self) -> str:
-        return self._dots(self.means, self.means > self.threshold)
-
-    @property
-    def flagged_peaks(self) -> str:
-        """So that a lone spike shows on a screen that has fewer pixels than there are stretches."""
-        return self._dots(self.highest, self.highest > self.threshold)
+        return self._dots(self.means > self.threshold)
 
     @property
     def share_bars(self) -> str:
@@ -97,10 +92,10 @@ class ScoreChart:
             f"M{left:.2f} {low:.1f}V{high:.1f}H{right:.2f}V{low:.1f}z" for left, right, low, high in bars if high < low
         )
 
-    def _dots(self, scores: np.ndarray, chosen: np.ndarray) -> str:
+    def _dots(self, chosen: np.ndarray) -> str:
         """Lines of no length, which round ends make dots in a box of any shape."""
         middles = (self.lefts + self.rights)[chosen] / 2
-        return "".join(f"M{x:.2f} {y:.1f}h0" for x, y in zip(middles, self.down(scores[chosen]), strict=True))
+        return "".join(f"M{x:.2f} {y:.1f}h0" for x, y in zip(middles, self.down(self.means[chosen]), strict=True))
 
 
 def round_numbers(low: float, high: float, least_step: float = 0) -> list[float]:
