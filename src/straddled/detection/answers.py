@@ -45,7 +45,8 @@ def with_reasons(model: "Model", scaled: np.ndarray, answers: pd.DataFrame, coun
     """The answers for these rows, with the reasons before the codes."""
     if not count:
         return answers
-    reasons = reasons_for(model, scaled, count).set_axis(answers.index)
+    has_score = answers.score.notna().to_numpy()
+    reasons = reasons_for(model, np.where(has_score[:, None], scaled, np.nan), count).set_axis(answers.index)
     split = list(answers.columns).index("code_0")
     return pd.concat([answers.iloc[:, :split], reasons, answers.iloc[:, split:]], axis=1)
 
