@@ -105,6 +105,7 @@ def test_calibrate_restores_the_promise_and_keeps_the_scores(model, folder, sens
     assert "would replace" in cli(
         "calibrate", tmp_path / "o/model", tmp_path / "t.csv", "--out", tmp_path / "o", fails=True
     )
+    assert "is a model" in cli("calibrate", folder, tmp_path / "t.csv", "--out", folder, fails=True)
     assert "--out" in cli("calibrate", folder, tmp_path / "t.csv", fails=True)
 
 

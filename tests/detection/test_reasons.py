@@ -107,6 +107,15 @@ def test_the_top_rows_are_the_same_from_a_frame_a_file_and_the_served_model(mode
             assert ours == theirs if isinstance(ours, str) else ours == pytest.approx(float(theirs), rel=1e-4)
 
 
+def test_the_top_rows_may_come_from_files_of_different_kinds(model, plant, tmp_path):
+    table = plant(20, seed=2).assign(batch=range(20))
+    table.loc[7, "flow"] = 9
+    table.to_csv(tmp_path / "a.csv", index=False)
+    table.to_parquet(tmp_path / "b.parquet")
+    top = model.predict([tmp_path / "a.csv", tmp_path / "b.parquet"], top=2)
+    assert list(top.batch) == ["7", "7"] and set(top.row_number) == {8, 28}
+
+
 @given(st.lists(st.lists(st.sampled_from([np.nan, 0, 1, 2, 3.5]), min_size=1), min_size=1), st.integers(1, 9))
 def test_the_highest_of_many_blocks_are_those_of_the_whole(blocks, count):
     whole = pd.DataFrame({"score": np.concatenate(blocks)}, dtype=float)

@@ -15,6 +15,7 @@ from ..detection.model import Model
 from ..detection.overview import Overview, percent
 from ..detection.prediction import watched
 from ..detection.scoring import Scoring
+from ..detection.storage import WITHIN_MLFLOW_MODEL
 from ..io.results import MODEL, Outputs, results_folder
 from ..reports.console import Console
 from .registering import register_model
@@ -92,6 +93,8 @@ def calibrate(
         from ..tracking.registry import check_name
 
         check_name(register)
+    if out and (Path(out).expanduser() / WITHIN_MLFLOW_MODEL).exists():
+        raise StraddledError(f"{spelled('out')} is a folder for the new model/, and {out} is a model. Choose another.")
     earlier = opened(model)
     overview = Overview(earlier, quantile)
     scoring = scoring_of(earlier, data, read_options)

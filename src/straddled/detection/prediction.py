@@ -51,12 +51,8 @@ def _of_one_schema(blocks: Iterator[pa.Table]) -> Iterator[pa.Table]:
         try:
             same = block if block.schema == first.schema else block.cast(first.schema)
         except pa.ArrowException as error:
-            raise _mixed_types(error) from error
+            raise StraddledError(f"The files hold a column in different types ({error}). Score them apart.") from error
         yield same
-
-
-def _mixed_types(error: Exception) -> StraddledError:
-    return StraddledError(f"The files hold a column in different types ({error}). Score them apart.")
 
 
 def plain_column(cells: pd.Series) -> pa.Array:
@@ -69,10 +65,7 @@ def _side_by_side(block: Scored, carried: list[str], numbered: bool) -> pa.Table
     if numbered:
         answers = {ROW_NUMBER: pa.array(block.answers.index + 1), **answers}
     names = distinct([*answers, *carried])[len(answers) :]  # ours keep their names in a clash
-    try:
-        others = {name: plain_column(block.cells[own]) for name, own in zip(names, carried, strict=True)}
-    except pa.ArrowException as error:  # the top rows may come from several files
-        raise _mixed_types(error) from error
+    others = {name: plain_column(block.cells[own]) for name, own in zip(names, carried, strict=True)}
     return pa.table(others | answers)
 
 

@@ -38,7 +38,11 @@ class Scored(NamedTuple):
 
 def joined(blocks: Sequence[Scored]) -> Scored:
     cells, rows, answers = zip(*blocks, strict=True)
-    return Scored(pd.concat(cells), np.concatenate(rows), pd.concat(answers))
+    table = pd.concat(cells)
+    mixed = table.columns[
+        table.dtypes.eq(np.dtype(object))
+    ]  # as when files of different kinds type a column differently
+    return Scored(table.astype(dict.fromkeys(mixed, "string")), np.concatenate(rows), pd.concat(answers))
 
 
 class Scoring:
