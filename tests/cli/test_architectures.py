@@ -43,11 +43,11 @@ def champion(flavour):
 
 def test_conv_learns_and_registers_in_pytorchs_flavour(cli):
     np.savez("d.npz", X=IMAGES[:, :7, 1:7], y=DIGITS)  # sizes that do not halve evenly
-    options = "--initializers he_normal --layers 8,8,2,8,8 --learning-rate 0.01 --runs 1 --epochs 8 --out o"
-    cli(f"compare --data d.npz --architecture conv {options}")
+    options = "--layers 8,8,2,8,8 --runs 1 --epochs 3 --out o"
+    assert "pca seems to help" in cli(f"compare --data d.npz --architecture conv {options}")
     summary = pd.read_csv("o/summary.csv", index_col=0)
-    assert summary.final_loss["he_normal"] < 0.9 * summary.final_loss["baseline:mean"]
-    assert summary.separability[["he_normal", "baseline:pca"]].gt(0.25).all() and Path("o/images.png").exists()
+    assert summary.final_loss["pca"] < 0.9 * summary.final_loss["baseline:mean"]
+    assert summary.separability[["pca", "baseline:pca"]].gt(0.25).all() and Path("o/images.png").exists()
     cli("register --name m")
     rows = IMAGES[:50, :7, 1:7].reshape(50, -1).astype(np.float32)
     assert np.abs(champion("pytorch").predict(rows) - rows).mean() < np.abs(rows - rows.mean(axis=0)).mean()
@@ -77,8 +77,10 @@ def test_a_users_model_trains_as_the_same_dense_network_does(cli, factory, flavo
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--architecture conv --initializers straddled,pca", "pca cannot serve the architecture conv"),
-        ("--architecture classifier --initializers pca", "pca starts an autoencoder"),
+        ("--architecture conv --initializers straddled,rbm", "rbm cannot serve the architecture conv"),
+        ("--architecture conv --reference he_normal", "must be one of the initializers compared: default, pca"),
+        ("--architecture mine:in_torch --forward mine:absent", "cannot be imported"),
+        ("--architecture classifier --initializers pca", "starts an autoencoder"),
         ("--architecture conv --engine native", "--engine torch"),
         ("--architecture conv --data synthetic", "conv needs images"),
         ("--architecture classifier --data synthetic", "needs --label"),

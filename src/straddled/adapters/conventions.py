@@ -2,12 +2,12 @@
 
 import math
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import partial
-from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class Convention:
     shape: tuple[int, ...]  # of one example, as the model takes it
     key: str  # of the reconstruction, among what `forward` gives
     logits: bool = False
+    gives: tuple[int, ...] = ()  # the shape of one reconstruction
 
     def giving(self, output: str | None) -> "Convention":
         return replace(self, logits=output == "logits")
@@ -52,24 +53,41 @@ def find_convention(
 
     Running it also builds a lazy model.
     """
-    size = examples[0].size if size is None else size
-    adapter = adapter_for(model)
-    ways = [forward] if forward else list(_ways(model))
-    failure = None
-    gave: list[tuple[int, ...]] = []
-    for shape, way in product(_shapes(examples.shape[1:], adapter.CHANNEL_AXIS), ways):
-        batch = examples.reshape(-1, *shape)
-        try:
-            tensors = tensors_in(model, adapter.evaluate(model, partial(way, model), batch))
-        except Exception as error:  # the user's own code, and whatever its framework raises
-            failure = failure or (None if isinstance(error, NotImplementedError) else error)
-            continue
-        arrays = {key: adapter.as_array(tensor) for key, tensor in tensors.items()}
-        key = _reconstruction_key(arrays, batch, size)
-        if key is not None:
-            return Convention(way, shape, key)
-        gave = gave or [array.shape[1:] for array in arrays.values() if array.ndim > 1]
-    raise _refusal(examples.shape[1:], gave, failure) from failure
+    search = Search(forward, examples[0].size if size is None else size)
+    for shape in _shapes(examples.shape[1:], adapter_for(model).CHANNEL_AXIS):
+        convention = search.through(model, examples.reshape(-1, *shape))
+        if convention:
+            return convention
+    raise search.refusal(examples.shape[1:]) from search.failure
+
+
+class Search:
+    """Tries the ways to call a model, and remembers why they failed."""
+
+    def __init__(self, forward: Forward | None, size: int) -> None:
+        self.forward = forward
+        self.size = size
+        self.failure: Exception | None = None
+        self.gave: list[tuple[int, ...]] = []
+
+    def through(self, model: Any, batch: np.ndarray) -> Convention | None:
+        adapter = adapter_for(model)
+        for way in [self.forward] if self.forward else [directly, *through_halves(model), _in_a_dict]:
+            try:
+                with warnings.catch_warnings(action="ignore"):  # about calls that are only tried
+                    tensors = tensors_in(model, adapter.evaluate(model, partial(way, model), batch))
+            except Exception as error:  # the user's own code, and whatever its framework raises
+                self.failure = self.failure or (None if isinstance(error, NotImplementedError) else error)
+                continue
+            arrays = {key: adapter.as_array(tensor) for key, tensor in tensors.items()}
+            key = _reconstruction_key(arrays, batch, self.size)
+            if key is not None:
+                return Convention(way, batch.shape[1:], key, gives=arrays[key].shape[1:])
+            self.gave = self.gave or [array.shape[1:] for array in arrays.values() if array.ndim > 1]
+        return None
+
+    def refusal(self, shape: tuple[int, ...]) -> StraddledError:
+        return _refusal(shape, self.gave, self.failure)
 
 
 def tensors_in(model: Any, value: Any, key: str = "") -> dict[str, Any]:
@@ -86,22 +104,26 @@ def tensors_in(model: Any, value: Any, key: str = "") -> dict[str, Any]:
     return tensors
 
 
-def _ways(model: Any) -> Iterator[Forward]:
-    yield _directly
+def directly(model: Any, batch: Any) -> Any:
+    return model(batch)
+
+
+def through_halves(model: Any) -> Iterator[Forward]:
     for encoder, decoder in HALVES:
         if callable(getattr(model, encoder, None)) and callable(getattr(model, decoder, None)):
             yield _ThroughHalves(encoder, decoder)
             yield _ThroughHalves(encoder, decoder, split=True)
-    yield _in_a_dict
-
-
-def _directly(model: Any, batch: Any) -> Any:
-    return model(batch)
 
 
 def _in_a_dict(model: Any, batch: Any) -> Any:
     """Under whatever key it asks for."""
     return model(defaultdict(lambda: batch, data=batch))
+
+
+class Variational(NamedTuple):
+    reconstruction: Any
+    mean: Any
+    spread: Any  # the log variance, in most models
 
 
 @dataclass(frozen=True)
@@ -121,8 +143,8 @@ class _ThroughHalves:
         elif len(parts) == 3 and parts[2].shape[1:] == parts[0].shape[1:]:  # the mean, the log variance, the sample
             code = parts[2]
         else:
-            code = parts[0]
-        return getattr(model, self.decoder)(code)
+            return getattr(model, self.decoder)(parts[0])
+        return Variational(getattr(model, self.decoder)(code), parts[0], parts[1])
 
 
 def _shapes(shape: tuple[int, ...], channel_axis: int) -> list[tuple[int, ...]]:
@@ -149,7 +171,7 @@ def _refusal(shape: tuple[int, ...], gave: list[tuple[int, ...]], failure: Excep
     if gave:
         return StraddledError(
             f"This starts an autoencoder, but for examples of shape {shape} the model gives only {listing(gave)}. "
-            f"If it is one, {remedy}."
+            f"Its output must match its input, or else {remedy}."
         )
     said = " ".join(str(failure).split())[:300] if failure else "it has no forward or call"
     return StraddledError(

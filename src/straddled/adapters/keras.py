@@ -25,7 +25,6 @@ SEPARABLE = (layers.SeparableConv1D, layers.SeparableConv2D)
 SERVED = (layers.Dense, layers.Embedding, *CONVOLUTIONS, *TRANSPOSED, *DEPTHWISE, *SEPARABLE)
 CHANNEL_AXIS = -1
 sigmoid = ops.sigmoid
-is_tensor = ops.is_tensor
 reshape = ops.reshape
 
 
@@ -90,6 +89,10 @@ class Initializer(keras.initializers.VarianceScaling):
         return kernel.reshape([shape[axis] for axis in order]).transpose(np.argsort(order))
 
 
+def is_tensor(value: Any) -> bool:
+    return bool(ops.is_tensor(value) or isinstance(value, keras.KerasTensor))
+
+
 def on_cpu(model: keras.Layer) -> keras.Layer:
     return model  # its back end places it
 
@@ -127,6 +130,13 @@ def is_built(model: keras.Layer) -> bool:
 def gives_logits(model: keras.Layer) -> bool:
     """Whether it was compiled with a loss that says so."""
     return getattr(getattr(model, "loss", None), "from_logits", False) is True
+
+
+def added_losses(model: keras.Layer) -> list[Any]:
+    on_weights = sum(weight.regularizer is not None for weight in model.trainable_weights)
+    on_activity = sum(layer.activity_regularizer is not None for _, layer in named_layers(model))
+    of_calls = model.losses[: len(model.losses) - on_weights]  # those of the weights come last
+    return of_calls if len(of_calls) > on_activity else []
 
 
 def evaluate(model: keras.Layer, forward: Callable[[Any], Any], inputs: np.ndarray) -> Any:

@@ -43,6 +43,9 @@ class Adapter(Protocol):
 
     def gives_logits(self, model: Any) -> bool: ...
 
+    def added_losses(self, model: Any) -> list[Any]:
+        """What its last call added to the loss, if that is more than its layers' regularisers."""
+
     def on_cpu(self, model: Any) -> Any: ...
 
     def state(self, model: Any) -> dict[str, np.ndarray]:

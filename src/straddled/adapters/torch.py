@@ -67,6 +67,10 @@ def gives_logits(model: nn.Module) -> bool:
     return False  # a module does not know its loss
 
 
+def added_losses(model: nn.Module) -> list[torch.Tensor]:
+    return []
+
+
 def evaluate(model: nn.Module, forward: Callable[[Any], Any], inputs: np.ndarray) -> Any:
     with modes_kept(model), torch.no_grad():
         model.eval()

@@ -6,14 +6,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..analysis.convergence import Convergence
 from ..comparison.plan import DEFAULT_RUNS, Comparison
 from ..comparison.summary import Summary
 from ..core.options import parse_options
+from ..data.batches import as_numpy
 from ..data.dataset import Dataset
-from ..data.packing import pack
 from ..initializers.contracts import Initializer
 from ..io.options import ReadOptions
 from ..io.results import Outputs, results_folder
@@ -50,9 +48,11 @@ def compare(
     """Train one autoencoder from several initializers, on the same splits and batches, and rank them.
 
     Args:
-        data: A path, the name of a data set, an array or a DataFrame.
+        data: A path, the name of a data set, a DataFrame, an array or tensor of any rank, a DataLoader or a
+            `tf.data` set. Your own model gets the examples in their shape, and floats unscaled.
         jobs: How many worker processes to use. None is all usable cores.
-        initializers: A list, or one text with commas. `"paper"` and `"all"` stand for sets.
+        initializers: A list, or one text with commas. `"paper"` and `"all"` stand for sets. By default
+            `"paper,pca"`, or for `conv` and your own autoencoder `"default,pca"`.
         reference: The initializer against which p-values are taken. By default `default` if it is compared, or else
             `straddled`, or else the first.
         runs: How many times each initializer is trained, each time on another split.
@@ -68,11 +68,14 @@ def compare(
         resume: Whether to take the runs that an interrupted call had logged. It implies `track`.
         verbose: Whether to print what the command prints.
         **options: Any other option of `straddled compare`, such as `layers=(8, 2, 8)` or `label="fault"`.
+            `architecture` is a function that makes your own model; `forward` and `output` are then as for
+            `initialize`, and `loss` may be a function.
 
     Returns:
         The summary, whose `table` has a row for each initializer, best first, and `curves` one for each epoch.
 
     Example:
+        >>> import numpy as np
         >>> rows = np.random.default_rng(0).random((200, 6))
         >>> compare(rows, initializers=["pca", "glorot_uniform"], runs=1, epochs=2).best.name
         'pca'
@@ -81,12 +84,12 @@ def compare(
     JOBS.check(jobs)
     read_options, settings, rule = parse_options(options, ReadOptions, TrainingConfig, Convergence)
     if targets is not None:
-        rows, packing = pack(np.asarray(data), np.asarray(targets))
-        data = replace(Dataset.of(rows), packing=packing)
+        data = Dataset.with_targets(as_numpy(data), as_numpy(targets))
     dataset = load_data(data, validation, read_options, console)
     comparison = Comparison.plan(
         dataset, initializers, runs, preset, learning_rate, target_loss, reference, **settings, **rule
     )
+    console.echo(*comparison.trainings[0].model(dataset).notes)
     events = with_progress(comparison, jobs, scheduler, console)
 
     if not (track or resume or out):

@@ -81,6 +81,7 @@ def train(
     dataset = load_data(data, validation, read_options, console)
     chosen = preset_for(dataset, preset, settings)
     task = _task_for(dataset, chosen.config(initializer))
+    console.echo(*task.model(dataset).notes)
     job = _Job(task, dataset, task.split(dataset), chosen.rule(), quantile, jobs or usable_cores(), console)
 
     if not (out or track or register):

@@ -12,7 +12,10 @@ from .options import Command, data_options, field_options, given, list_option, o
 @click.command(cls=Command)
 @data_options
 @list_option(
-    "--initializers", "--initializer", help="Such as straddled:gain=2,pca; paper and all are sets. Default: paper,pca."
+    "--initializers",
+    "--initializer",
+    help="Such as straddled:gain=2,pca; paper and all are sets. Default: paper,pca, or default,pca for conv and "
+    "your own autoencoder.",
 )
 @click.option(
     "--reference", metavar="NAME", help="What p-values are taken against. Default: default, if it is compared."

@@ -18,7 +18,7 @@ from ..initializers.contracts import Initializer
 from ..initializers.registry import describe, resolve, resolve_all
 from ..parallel.executor import Done, Executor, Progress
 from ..parallel.placement import Placement
-from ..training.config import ARCHITECTURES, TrainingConfig
+from ..training.config import TrainingConfig
 from ..training.history import RunResult
 from ..training.presets import preset_for
 from ..training.tasks import TrainingTask
@@ -80,7 +80,7 @@ class Comparison:
         """Whether it runs no plugin and no model of the user's."""
         configs = [tasks[0].config for tasks in self.tasks.values()]
         ours = all(type(config.initializer).__module__.startswith("straddled.") for config in configs)
-        return ours and configs[0].architecture in ARCHITECTURES
+        return ours and not configs[0].is_users
 
     @property
     def settings(self) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +18,7 @@ from ..features.roles import Role
 from ..features.scaler import Scaler, needs_robust
 from ..features.schema import Schema
 from .labels import Labels, labels_digest
-from .packing import Packing
+from .packing import Packing, pack
 
 MAX_CLASSES = 100  # a label with more values is a measurement
 LARGEST = np.float64(1e100)  # well short of where squares overflow
@@ -41,6 +41,7 @@ class Dataset:
     label_width: int = 0  # see `Labels`
     notes: tuple[str, ...] = ()  # how the file was read
     validation: "Dataset | None" = None  # rows to report on, in place of a random part
+    array_shape: tuple[int, ...] | None = None  # of one entry, if the data came as an array
 
     def __post_init__(self) -> None:
         check_size(self.name, *self.rows.shape)
@@ -60,6 +61,11 @@ class Dataset:
     def of(cls, rows: np.ndarray, name: str = "array") -> "Dataset":
         rows = as_array(rows)
         return cls(name, rows, numbered(rows.shape[1]))
+
+    @classmethod
+    def with_targets(cls, inputs: np.ndarray, targets: np.ndarray) -> "Dataset":
+        rows, packing = pack(inputs, targets)
+        return replace(cls.of(rows), packing=packing)
 
     @cached_property
     def schema(self) -> Schema:
@@ -82,6 +88,36 @@ class Dataset:
     @property
     def holds_images(self) -> bool:
         return self.image_shape is not None or self.rows.dtype == np.uint8
+
+    @property
+    def entry_shape(self) -> tuple[int, ...]:
+        """Of one example, before it was made a row."""
+        if self.packing:
+            return self.packing.input_shape
+        return self.array_shape or self.image_shape or self.shape[1:]
+
+    @property
+    def picture_shape(self) -> tuple[int, ...]:
+        """Height, width and any colours, wherever the data has those. Empty if it holds no images."""
+        shape = self.array_shape or ()
+        if self.image_shape or len(shape) != 3 or shape[0] not in (1, 3):
+            return self.image_shape or ()
+        return shape[1:] if shape[0] == 1 else (*shape[1:], 3)
+
+    def as_pictures(self, rows: np.ndarray) -> np.ndarray:
+        if not self.image_shape:
+            rows = np.moveaxis(rows.reshape(-1, *self.entry_shape), 1, -1)
+        return rows.reshape(-1, *self.picture_shape)
+
+    @cached_property
+    def is_prepared(self) -> bool:
+        """Whether it is an array of floats, which its owner has scaled as they want it.
+
+        A file is read as floats whatever it holds, so there it takes a fraction to tell.
+        """
+        if not self.array_shape or self.rows.dtype.kind != "f":
+            return False
+        return self.source == "memory" or any((self.rows[at] % 1 > 0).any() for at in blocks(*self.rows.shape))
 
     @property
     def sources(self) -> list[str]:

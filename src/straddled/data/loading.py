@@ -19,6 +19,7 @@ from ..io.images import Images
 from ..io.options import AS_FOUND, ReadOptions
 from ..io.sources import STANDARD_INPUT, Paths, find_files, is_image
 from ..io.tables import FileTable, FrameTable, Table
+from .batches import are_batches, as_numpy, read_batches
 from .dataset import Dataset
 from .labels import Labels, read_labels
 from .named import NAMED
@@ -37,7 +38,8 @@ def load(source: Any, validation: Any = None, read_options: ReadOptions = AS_FOU
 
     Args:
         source: A file, a folder, a glob or a list of those; the name of a data set; a pandas or polars DataFrame; an
-            array, dense or sparse; or a Dataset. A DataFrame's columns are chosen as a file's are. Every column of an
+            array, dense or sparse; a tensor; a DataLoader or a `tf.data` set; or a Dataset.
+            A DataFrame's columns are chosen as a file's are. Every column of an
             array is used, unless `read_options` are given.
         validation: Rows to report on, in place of a random part. Any of the same kinds, with the same columns.
         read_options: How to read both tables.
@@ -80,19 +82,21 @@ def _training_data(source: Any, read_options: ReadOptions) -> Dataset:
     if ready:
         return ready
     if not given and not isinstance(source, pd.DataFrame) and not are_paths(source):
-        rows, image_shape = _flattened(source)
+        rows, image_shape, shape = _flattened(source)
         if rows.dtype.kind in "biuf":
             rows = rows if isinstance(source, np.ndarray) else rows.astype(float)
-            return Dataset("array", rows, numbered(rows.shape[1]), image_shape=image_shape)
+            return Dataset("array", rows, numbered(rows.shape[1]), image_shape=image_shape, array_shape=shape)
     return read_table(table_of(source, read_options), read_options)
 
 
 def _opened(source: Any) -> Any:
-    """Paths become the files that they name, or a data set if those are images."""
+    """Paths become the files that they name, or a data set if those are images. So do batches."""
     if _is_ready_made(source):
         return source
+    if are_batches(source):
+        return _of_batches(*read_batches(source))
     if not are_paths(source):
-        return in_pandas_or_numpy(source)
+        return as_numpy(source) if hasattr(source, "detach") or hasattr(source, "numpy") else in_pandas_or_numpy(source)
     paths = _files(source)
     return _of_images(Images(paths)) if all(map(is_image, paths)) else paths
 
@@ -106,6 +110,17 @@ def _files(source: Paths) -> list[Path]:
                 raise StraddledError(f"The data set {path.name} cannot be joined with others. Give it alone.")
             raise unknown("data set or file", path.name, NAMED)
     return paths
+
+
+def _of_batches(inputs: np.ndarray, seconds: np.ndarray | None) -> Dataset:
+    """What comes second in a batch is a label, the input again, or what a denoiser should give."""
+    if seconds is not None and seconds.shape == inputs.shape and not np.array_equal(inputs, seconds, equal_nan=True):
+        return Dataset.with_targets(inputs.astype(np.float32), seconds.astype(np.float32))
+    data = replace(_training_data(inputs, AS_FOUND), name="batches")
+    if seconds is None or seconds.ndim > 1:
+        return data
+    labels = read_labels(pd.Series(seconds), "auto")
+    return replace(data, labels=labels.values, label_width=labels.width, label_name="label")
 
 
 def _of_images(images: Images) -> Dataset:
@@ -126,17 +141,18 @@ def _of_images(images: Images) -> Dataset:
     )
 
 
-def _flattened(source: Any) -> tuple[np.ndarray, tuple[int, ...] | None]:
-    """An array with a row for each entry, and their shape if they are images."""
+def _flattened(source: Any) -> tuple[np.ndarray, tuple[int, ...] | None, tuple[int, ...]]:
+    """An array with a row for each entry, their shape if they are images, and their shape in any case."""
     is_list = isinstance(source, list | tuple) and len(source) > 0
     dimensions = 1 + getattr(source[0], "ndim", 1) if is_list else getattr(source, "ndim", 2)
     if dimensions <= 2:
-        return as_array(source), None
+        rows = as_array(source)
+        return rows, None, rows.shape[1:]
     try:
         array = np.asarray(source)
     except ValueError as error:
         raise StraddledError(f"Each entry of the data must have the same shape. {error}") from error
-    return array.reshape(len(array), np.prod(array.shape[1:])), image_shape_of(array)
+    return array.reshape(len(array), np.prod(array.shape[1:])), image_shape_of(array), array.shape[1:]
 
 
 def _is_ready_made(source: Any) -> bool:
@@ -155,7 +171,8 @@ def table_of(source: Any, read_options: ReadOptions) -> Table:
         return FrameTable(source, "DataFrame")
     if are_paths(source):
         return FileTable(source, read_options)
-    rows, image_shape = _flattened(source)
+    rows, image_shape, shape = _flattened(source)
     table = FrameTable(pd.DataFrame(rows), "array")
     table.image_shape = image_shape
+    table.array_shape = shape
     return table

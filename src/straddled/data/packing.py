@@ -19,6 +19,11 @@ class Packing:
     whole_inputs: bool = False
     whole_targets: bool = True
 
+    @property
+    def denoises(self) -> bool:
+        """Whether each target is another version of its input."""
+        return self.input_shape == self.target_shape and not (self.whole_inputs or self.whole_targets)
+
     def unpack(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         inputs, targets = np.hsplit(rows, [math.prod(self.input_shape)])
         input_type = np.int64 if self.whole_inputs else np.float32

@@ -67,11 +67,16 @@ def read_table(table: Table, read_options: ReadOptions, like: Schema | None = No
         label_width=labels.width,
         label_name=label,
         image_shape=table.image_shape if has_all_pixels else None,
+        array_shape=table.array_shape if has_all_pixels else _of_fewer_columns(table, schema),
         form=form,
         roles=schema.roles,
         unused=unused,
         notes=_notes(table, len(rows), schema, profiles, unused),
     )
+
+
+def _of_fewer_columns(table: Table, schema: Schema) -> tuple[int, ...] | None:
+    return (len(schema.features),) if table.array_shape else None
 
 
 def _label_column(text: str, names: Sequence[str], required: bool) -> str | None:

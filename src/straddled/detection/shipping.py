@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..adapters.exports import exporter
 from ..adapters.slots import infer
 from ..data.dataset import Dataset
 from ..data.splits import Split
 from ..training.framework import Checkpoint
 from ..training.history import RunResult
+from ..training.serving import served, served_as_given
 from .model import DEFAULT_QUANTILE, Model
 from .packaging import package
 
@@ -22,18 +22,22 @@ class PackagedModel:
     """A trained PyTorch or Keras model, with the scaling built in. It has no anomaly score.
 
     Attributes:
-        model: The `torch.nn.Module` or the Keras model.
+        model: The `torch.nn.Module` or the Keras model that is saved.
         example: Two made-up rows that it takes.
         classes: For a classifier, the class of each output.
+        trained: The model within it, as your factory makes it, with the trained weights.
     """
 
     model: Any
     example: np.ndarray
     classes: list[Any]
+    trained: Any
 
     def predict(self, rows: Any) -> np.ndarray:
-        """The model's outputs for `rows`, an array shaped like `example`."""
-        return infer(self.model, np.asarray(rows, self.example.dtype))
+        """The model's outputs for `rows`, an array of examples, flat or not. Reconstructions come in its shape."""
+        given = np.asarray(rows, self.example.dtype)
+        outputs = infer(self.model, given.reshape(len(given), *self.example.shape[1:]))
+        return outputs.reshape(given.shape) if outputs.size == given.size and not self.classes else outputs
 
     def save(self, folder: str | PathLike) -> None:
         """Write it to `folder`, which must be new, in its framework's MLflow flavour."""
@@ -53,9 +57,10 @@ def _in_own_units(checkpoint: Checkpoint, split: Split, data: Dataset) -> Packag
     trainable = checkpoint.trainable
     # Two rows, because one would fix the batch size. They are no rows of the user's.
     if data.packing:
-        return PackagedModel(model, np.zeros_like(trainable.inputs(split.train[:1])).repeat(2, axis=0), [])
+        example = np.zeros_like(data.packing.unpack(split.train[:1])[0]).repeat(2, axis=0)
+        return PackagedModel(served_as_given(trainable, model, data.packing), example, [], model)
     example = np.array([split.scaler.unscale(split.fill)] * 2, np.float32)
     classifies = trainable.config.classifies
     with trainable.random_state(checkpoint.run):
-        model = exporter(trainable.framework).in_own_units([model], split.scaler, unscale=not classifies)
-    return PackagedModel(model, example, data.classes.tolist() if classifies else [])
+        whole, shape = served(trainable, model, split.scaler, data)
+    return PackagedModel(whole, example.reshape(2, *shape), data.classes.tolist() if classifies else [], model)

@@ -47,6 +47,7 @@ class Parsed:
     length: int = 0  # how many rows the file declares, if it does
     label: str = ""  # the column that the format itself marks as the label
     image_shape: tuple[int, ...] | None = None
+    array_shape: tuple[int, ...] | None = None  # of one entry
 
 
 def parse(file: File, read_options: ReadOptions) -> Parsed:
@@ -208,6 +209,7 @@ def _arrays(file: File, read_options: ReadOptions) -> Parsed:
         length=len(array),
         label="" if labels is None else "y",
         image_shape=image_shape_of(array),
+        array_shape=array.shape[1:],
     )
 
 

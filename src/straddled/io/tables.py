@@ -27,6 +27,7 @@ class Table(Protocol):
     notes: list[str]  # how it was read; complete once the blocks have been
     label: str  # the column that the format itself marks as the label
     image_shape: tuple[int, ...] | None
+    array_shape: tuple[int, ...] | None  # of one entry, if it is an array
 
     def estimated_length(self) -> int:
         """How many rows it has, without reading them."""
@@ -41,6 +42,7 @@ class FrameTable:
     source = "memory"
     label = ""
     image_shape: tuple[int, ...] | None = None
+    array_shape: tuple[int, ...] | None = None
 
     def __init__(self, frame: pd.DataFrame, name: str) -> None:
         if frame.empty:
@@ -64,6 +66,7 @@ class FileTable:
 
     label: str
     image_shape: tuple[int, ...] | None
+    array_shape: tuple[int, ...] | None
 
     def __init__(self, source: Paths, read_options: ReadOptions) -> None:
         self.paths = find_files(source)
@@ -123,6 +126,7 @@ class FileTable:
         """By the first file that has rows."""
         self.label = parsed.label
         self.image_shape = parsed.image_shape
+        self.array_shape = parsed.array_shape
         self._first_size = file.path.stat().st_size
         self._first_length = parsed.length
         if not parsed.length:

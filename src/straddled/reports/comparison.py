@@ -105,16 +105,17 @@ def _write_outputs(summary: Summary, data: Dataset, folder: Path) -> None:
     """What the first run of each initialiser makes of its validation rows."""
     task = TrainingTask.of(summary.entries[0].results[0])
     has_classes = "separability" in summary.table
-    if task.config.classifies or not (data.image_shape or has_classes):
+    if task.config.classifies or not (data.picture_shape or has_classes):
         return
     split = task.split(data)
     first_runs = {entry.name: entry.results[0] for entry in summary.entries if not entry.diverged}
-    if data.image_shape:
+    if data.picture_shape:
         for name, result in first_runs.items():
             write_samples(result, name, split, data, folder)
         images = _some_images(split)
         outputs = {name: result.network(images) for name, result in first_runs.items()}
-        figures.reconstructions({"original": images, **outputs}, data.image_shape, folder / "images.png")
+        pictures = {name: data.as_pictures(rows) for name, rows in {"original": images, **outputs}.items()}
+        figures.reconstructions(pictures, data.picture_shape, folder / "images.png")
     if has_classes and summary.best:
         shown = {name: first_runs[name] for name in (summary.best.name, summary.reference) if name in first_runs}
         _write_latent_space(shown, split, str(data.label_name), folder)

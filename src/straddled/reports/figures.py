@@ -126,8 +126,8 @@ def matrices(result: RunResult, path: Path, title: str) -> None:
     depth = min(count, MOST_LAYERS)
     layers = np.linspace(0, count - 1, depth).round().astype(int)
     # A fixed layout, as this is drawn for every initialiser and solving for one takes longer than drawing.
-    with figure(path, 2.6 * depth, 5.2, layout=None) as drawing:
-        grid = drawing.subplots(2, depth, squeeze=False)
+    with figure(path, 2.6 * max(depth, 1), 5.2, layout=None) as drawing:
+        grid = drawing.subplots(2, max(depth, 1), squeeze=False)[:, :depth]
         drawing.subplots_adjust(0.01, 0.01, 0.99, 0.87, wspace=0.06, hspace=0.16)
         drawing.suptitle(f"{title}: inputs down, units across; red is positive")
         for row, stage, network in zip(grid, ("initial", "final"), (result.initial, result.network), strict=True):

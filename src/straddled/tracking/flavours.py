@@ -3,7 +3,7 @@
 import io
 import logging
 import sys
-from contextlib import ExitStack, redirect_stderr
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +13,7 @@ import cloudpickle
 import numpy as np
 from mlflow.models import infer_signature
 
+from ..adapters.exports import exporter
 from ..adapters.slots import framework_of, infer
 from ..detection.shipping import PackagedModel
 from ..io.files import drafted
@@ -31,7 +32,10 @@ def save_flavour(packaged: PackagedModel, folder: Path) -> None:
     with drafted(folder) as draft:
         if framework_of(model) == "keras":
             back_end = import_module("keras").backend.backend()
-            _save("keras", model, draft, ["keras", back_end], options)
+            # With classes of the user's, it is saved as TensorFlow's graph, which loads without them.
+            as_graph = back_end == "tensorflow" and not exporter("keras").loads_anywhere(model)
+            with redirect_stdout(io.StringIO()):  # where Keras lists the graph's variables
+                _save("keras", model, draft, ["keras", back_end], options | {"save_exported_model": as_graph})
         elif _can_be_traced(model, example):
             _save("pytorch", model, draft, ["torch"], options | {"serialization_format": "pt2"})
         else:
@@ -63,6 +67,8 @@ def _save_with_its_classes(model: Any, folder: Path, options: dict[str, Any]) ->
     """As a pickle that holds the classes themselves, so that it loads without their modules."""
     names = {type(layer).__module__ for layer in model.modules()}
     foreign = {name for name in names if name.partition(".")[0] != "torch" and name in sys.modules}
+    if any(isinstance(layer, exporter("torch").Called) for layer in model.modules()):  # which calls it by our code
+        options = options | {"code_paths": [str(Path(__file__).parents[1])]}
     with ExitStack() as by_value:
         for name in foreign - cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(sys.modules[name])

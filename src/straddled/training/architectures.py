@@ -20,18 +20,16 @@ def classifier(columns: int, layers: Sequence[int], classes: int, activation: st
 
 
 class ConvolutionalAutoencoder(nn.Module):
-    """Takes and gives flat rows. The first two layers each halve the image, and the last two double it again."""
+    """The first two layers each halve the image, and the last two double it again."""
 
-    def __init__(self, shape: Sequence[int], channels: Sequence[int], activation: str, output: str) -> None:
+    def __init__(self, colours: int, channels: Sequence[int], activation: str, output: str) -> None:
         super().__init__()
         if len(channels) < 3:
             raise StraddledError(
                 f"conv takes at least three {spelled('layers')}, which count channels, as in 8,16,4,16,8."
             )
-        self.height, self.width = shape[:2]
-        self.colours = shape[2] if len(shape) > 2 else 1
         stages = []
-        for at, (inputs, outputs) in enumerate(pairwise([self.colours, *channels, self.colours])):
+        for at, (inputs, outputs) in enumerate(pairwise([colours, *channels, colours])):
             if at < len(channels) - 1:
                 layer = nn.Conv2d(inputs, outputs, 3, stride=2 if at < 2 else 1, padding=1)
             else:
@@ -42,9 +40,9 @@ class ConvolutionalAutoencoder(nn.Module):
         self.down = nn.Sequential(*stages[:depth])
         self.up = nn.Sequential(*stages[depth:])
 
-    def encoder(self, rows: torch.Tensor) -> torch.Tensor:
-        return self.down(rows.reshape(-1, self.height, self.width, self.colours).permute(0, 3, 1, 2))
+    def encoder(self, images: torch.Tensor) -> torch.Tensor:
+        return self.down(images)
 
-    def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        images = self.up(self.encoder(rows))[..., : self.height, : self.width]
-        return images.permute(0, 2, 3, 1).flatten(1)
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        height, width = images.shape[2:]
+        return self.up(self.down(images))[..., :height, :width]

@@ -30,10 +30,14 @@ class TrainingConfig(Variants):
         (64, 33, 64), "Hidden widths, with the latent space in the middle. 64x3 is 64,64,64.", at_least=1
     )
     activation: ActivationName = option("relu", "The hidden layers' activation.")
-    output: Literal["sigmoid", "linear"] = option("sigmoid", "The output layer's activation.")
+    output: Literal["sigmoid", "linear", "logits", "values"] = option(
+        "sigmoid", "The output layer's activation. For your own model: logits if the loss applies the sigmoid."
+    )
     scale: ScaleName = option("minmax", "How each column is scaled.")
-    loss: Literal[LossName, "cross_entropy"] = option(
-        "rmse", "The loss of a row; rows are then averaged. cross_entropy predicts the label.", or_callable=True
+    loss: Literal[LossName, "cross_entropy", "own"] = option(
+        "rmse",
+        "The loss of a row. cross_entropy predicts the label; own is your model's, as a VAE's ELBO.",
+        or_callable=True,
     )
     optimizer: OptimizerName = option("sgd", "The optimiser.")  # type: ignore[valid-type]
     learning_rate: float = option(0.1, "The step size.", above=0)
@@ -44,6 +48,9 @@ class TrainingConfig(Variants):
     )
     seed: int = option(0, "Decides the split, the weights and the batches.", at_least=0)
     architecture: str = option("dense", "dense, conv, classifier, or package.module:factory.", or_callable=True)
+    forward: str | None = option(
+        None, "package.module:function, from your model and a batch to the reconstruction.", or_callable=True
+    )
     engine: Literal["auto", "native", "torch", "keras"] = option("auto", "What does the arithmetic.")
     device: Literal["auto", "cpu", "cuda"] = option("auto", "auto takes a GPU for dense jobs that it would speed up.")
 
@@ -57,13 +64,18 @@ class TrainingConfig(Variants):
         return self.loss == "cross_entropy"
 
     @property
+    def is_users(self) -> bool:
+        """Whether the model is the user's own."""
+        return self.architecture not in ARCHITECTURES
+
+    @property
     def reconstruction_loss(self) -> LossName:
         return cast(LossName, self.loss)
 
     @property
     def bounded(self) -> bool:
         """Whether the data must lie between 0 and 1. A user's own model has its own output."""
-        return self.output == "sigmoid" and self.architecture in ARCHITECTURES and not self.classifies
+        return self.output == "sigmoid" and not self.is_users and not self.classifies
 
     @property
     def known_device(self) -> Literal["cpu", "cuda"]:
@@ -72,8 +84,10 @@ class TrainingConfig(Variants):
 
     @property
     def texts(self) -> dict[str, str]:
-        """Every setting, but for the variants that are off."""
+        """Every setting, but for the variants and `forward` where they are off."""
         unused = options_of(Variants).keys() - self.variants
+        if not self.forward:
+            unused.add("forward")
         settings = {name: text for name, text in as_texts(self).items() if name not in unused}
         return {"initializer": describe(self.initializer), **settings}
 
@@ -83,7 +97,9 @@ class TrainingConfig(Variants):
         names = [self.activation] * len(self.layers)
         code = bottleneck(widths) - 1
         names[code] = self.code_activation or ("sigmoid" if self.code_noise else self.activation)
-        architecture = Architecture(widths, tuple(map(Activation, [*names, self.output])), self.tied)
+        architecture = Architecture(
+            widths, tuple(map(Activation, [*names, cast(ActivationName, self.output)])), self.tied
+        )
         if architecture.weights > MAX_WEIGHTS:
             raise StraddledError(
                 f"A network may have {MAX_WEIGHTS:,} weights, and this has {architecture.weights:,}. "
@@ -102,8 +118,13 @@ class TrainingConfig(Variants):
         return self.learning_rate * (1 + math.cos(math.pi * progress)) / 2
 
     def _check_loss(self) -> None:
-        if self.architecture not in ARCHITECTURES:
+        if self.is_users:
             return
+        if self.forward or self.output in ("logits", "values") or self.loss == "own":
+            raise StraddledError(
+                f"{spelled('forward')}, {spelled('loss', 'own')} and the outputs logits and values describe your own "
+                f"model. Pass {spelled('architecture')}, a function that makes it."
+            )
         is_classifier = self.architecture == "classifier"
         if is_classifier != (self.classifies or callable(self.loss)):
             losses = "cross_entropy" if is_classifier else "rmse, mse or bce"

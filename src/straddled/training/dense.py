@@ -33,6 +33,7 @@ class DenseModel:
     can_stack = True
     reconstructs = True
     has_encoder = True
+    notes = ()
 
     @classmethod
     def of(cls, config: TrainingConfig, data: Dataset) -> "DenseModel":

@@ -11,6 +11,7 @@ from numpy.rec import recarray  # a worker can send the class by name only once 
 from ..analysis.baselines import mean_baseline
 from ..core.seeds import sample, stream
 from ..data.splits import Split
+from ..initializers.contracts import needs_data
 from ..nn.losses import imputed
 from .config import TrainingConfig
 from .trainable import Trainable
@@ -108,7 +109,14 @@ class Monitor:
         assert self.status
         status = self.status
         probe = self._probe()
-        if status == "finished" and not self.config.patience and loss(probe) > RUINED * self.yardstick:
+        # A fitted start may be so good that sound training ends above it, and only our losses have another yardstick.
+        has_yardstick = self.model.reconstructs or not needs_data(self.config.initializer)
+        if (
+            status == "finished"
+            and has_yardstick
+            and not self.config.patience
+            and loss(probe) > RUINED * self.yardstick
+        ):
             status = "diverged"
         probe = imputed(probe, self.split.fill)
         return RunResult(

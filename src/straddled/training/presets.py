@@ -11,7 +11,8 @@ from ..data.dataset import Dataset
 from ..features.scaler import ScaleName
 from ..initializers.contracts import Initializer
 from ..initializers.registry import resolve
-from .config import TrainingConfig
+from .config import ARCHITECTURES, TrainingConfig
+from .framework import FrameworkModel
 
 PRESETS = ("paper", "practical")
 # Where the paper departs from its settings for the synthetic data, which are the classes' defaults.
@@ -61,6 +62,8 @@ def preset_for(data: Dataset, name: str | None, given: Mapping[str, Any]) -> Pre
     # Stopping by the clean loss would undo a regulariser, and cut a schedule short.
     if config.regularizers or config.schedule != "constant":
         settings["patience"] = given.get("patience")
+    if config.is_users and "loss" not in given:
+        settings["loss"] = _usual_loss(FrameworkModel.of(config, data))
     return replace(preset, settings=settings)
 
 
@@ -76,7 +79,7 @@ def _named(data: Dataset, name: str | None, given: Mapping[str, Any]) -> Preset:
         raise unknown("preset", name, PRESETS)
     architecture = given.get("architecture", "dense")
     if architecture != "dense":
-        return _for_framework(data, name, architecture)
+        return _for_framework(data, name, given)
     if name == "paper" or (name is None and data.paper_scaler):
         return _paper(data)
     return _practical(data, given)
@@ -121,9 +124,21 @@ def _practical(data: Dataset, given: Mapping[str, Any]) -> Preset:
     return Preset(settings, "pca", "paper,pca")
 
 
-def _for_framework(data: Dataset, name: str | None, architecture: Any) -> Preset:
+def _for_framework(data: Dataset, name: str | None, given: Mapping[str, Any]) -> Preset:
+    architecture = given["architecture"]
     settings = _paper(data).settings if name == "paper" else FRAMEWORK_SETTINGS
     own = ARCHITECTURE_SETTINGS.get(architecture, {})
     if data.packing:
         own = {"scale": "none", "loss": "cross_entropy" if data.packing.whole_targets else "mse"}
-    return Preset(settings | own, "straddled_full", "paper")
+    elif architecture not in ARCHITECTURES and name != "paper" and data.is_prepared:
+        own = {"scale": "none"}
+    classifies = architecture == "classifier" or given.get("loss") == "cross_entropy"
+    if classifies or (data.packing and not data.packing.denoises):
+        return Preset(settings | own, "straddled_full", "paper")
+    return Preset(settings | own, "pca", "default,pca")
+
+
+def _usual_loss(model: FrameworkModel) -> str:
+    if model.calling.own_loss:
+        return "own"
+    return "bce" if model.calling.convention.logits else model.config.loss

@@ -52,6 +52,10 @@ class Trainable(Protocol):
     def has_encoder(self) -> bool: ...
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        """What was worked out about a user's model, to tell them."""
+
+    @property
     def weight_count(self) -> int:
         """0 where it is not known beforehand."""
 

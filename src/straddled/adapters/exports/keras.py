@@ -1,6 +1,7 @@
 """Our networks as Keras models."""
 
 from collections.abc import Callable
+from typing import Any
 
 import keras
 import numpy as np
@@ -8,6 +9,7 @@ from keras import layers, ops
 
 from ...features.scaler import CHANGED, Scaler
 from ...nn.network import Network
+from ..keras import named_layers
 
 
 def to_keras(network: Network, name: str | None = None) -> keras.Sequential:
@@ -38,6 +40,40 @@ def in_own_units(parts: list[keras.Layer], scaler: Scaler, unscale: bool = True)
     if len(scaler.constants):
         before.append(_applied_where(scaler.spread_back == 0, lambda rows: CHANGED * ops.sign(ops.trunc(rows))))
     return keras.Sequential([keras.Input((width,)), *before, *parts, *(after if unscale else [])])
+
+
+class Called(keras.Layer):
+    """A model, with the function of it, `keras.ops` and some rows that calls it."""
+
+    def __init__(self, model: keras.Layer, function: Callable) -> None:
+        super().__init__()
+        self.model = model
+        self.function = function
+        self.built = True
+
+    def call(self, rows: Any) -> Any:
+        return self.function(self.model, ops, rows)
+
+
+def called(model: keras.Layer, function: Callable, width: int, is_plain: bool) -> keras.Layer:
+    """Of Keras's own parts, where the model is and its call `is_plain`."""
+    if not (is_plain and loads_anywhere(model)):
+        return Called(model, function)
+    rows = keras.Input((width,))
+    return keras.Model(rows, function(model, ops, rows))
+
+
+def in_shape(model: keras.Model, shape: tuple[int, ...]) -> keras.Sequential:
+    """A model of flat rows, as one of examples of that shape."""
+    return keras.Sequential([keras.Input(shape), layers.Reshape((-1,)), model, layers.Reshape(shape)])
+
+
+def loads_anywhere(model: keras.Layer) -> bool:
+    """Whether it is made of Keras's own parts, with no function of the user's."""
+    parts = [layer for _, layer in named_layers(model)]
+    functions = [getattr(layer, "activation", None) or type(layer) for layer in parts]
+    is_stock = all(part.__module__.startswith("keras.") for part in [*map(type, parts), *functions])
+    return is_stock and not any(isinstance(layer, layers.Lambda) for layer in parts)
 
 
 def _standardizing(offset: np.ndarray, spread: np.ndarray) -> list[keras.Layer]:

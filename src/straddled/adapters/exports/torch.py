@@ -1,5 +1,7 @@
 """Our networks as PyTorch modules."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import nn
@@ -74,3 +76,24 @@ def in_own_units(parts: list[nn.Module], scaler: Scaler, unscale: bool = True) -
     if len(scaler.constants):
         before.append(Changes(scaler))
     return nn.Sequential(before, *parts, after) if unscale else nn.Sequential(before, *parts)
+
+
+class Called(nn.Module):
+    """A model, with the function of it, `torch` and some rows that calls it."""
+
+    def __init__(self, model: nn.Module, function: Callable) -> None:
+        super().__init__()
+        self.model = model
+        self.function = function
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        return self.function(self.model, torch, rows)
+
+
+def called(model: nn.Module, function: Callable, width: int, is_plain: bool) -> nn.Module:
+    return Called(model, function).eval()
+
+
+def in_shape(model: nn.Module, shape: tuple[int, ...]) -> nn.Module:
+    """A model of flat rows, as one of examples of that shape."""
+    return nn.Sequential(nn.Flatten(), model, nn.Unflatten(1, shape))

@@ -1,6 +1,5 @@
 """The Keras engine: stock `fit`, on the paper's own stack."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,12 +8,14 @@ import numpy as np
 from keras import ops
 
 from ...adapters.exports.keras import to_keras
+from ...core.blocks import blocks
 from ...core.errors import StraddledError
 from ...core.spelling import spelled
 from ...nn.losses import RMSE_FLOOR, imputed
 from ...nn.network import Network
 from ..config import TrainingConfig
 from ..framework import Checkpoint
+from ..objective import Objective
 from ..optimizers import MOMENTUM
 
 MEASURED_ROWS = 4096
@@ -35,36 +36,53 @@ class DenseEngine:
 
     def epoch(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:
         self.model.optimizer.learning_rate = rate
-        inputs, targets = self._inputs_and_targets(rows[order])
+        targets = rows[order]
+        inputs = imputed(targets, self.fill)
         return float(self.model.fit(inputs, targets, batch_size, shuffle=False, verbose=0).history["loss"][0])
 
     def loss(self, rows: np.ndarray) -> float:
-        inputs, targets = self._inputs_and_targets(rows)
-        return float(self.model.evaluate(inputs, targets, MEASURED_ROWS, verbose=0))
+        return float(self.model.evaluate(imputed(rows, self.fill), rows, MEASURED_ROWS, verbose=0))
 
     def weights(self) -> Any:
         return self.template.with_arrays(self.model.get_weights())
 
-    def _inputs_and_targets(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return imputed(rows, self.fill), rows
 
-
-class ModelEngine(DenseEngine):
+class ModelEngine:
     """A Keras model of any architecture."""
 
     def __init__(self, checkpoint: Checkpoint, config: TrainingConfig, fill: np.ndarray) -> None:
         self.checkpoint = checkpoint
         self.fill = fill
-        self.model = checkpoint.model()
-        loss: Callable = config.loss if callable(config.loss) else partial(_losses_of_any_shape, config.loss)
-        self.model.compile(_optimizer(config), loss=loss)
+        objective = Objective(checkpoint.trainable.calling, config.loss, ops, _losses_of_any_shape)
+        self.judged = _Judged(checkpoint.model(), objective)
+        self.judged.compile(_optimizer(config))
+
+    def epoch(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:
+        self.judged.optimizer.learning_rate = rate
+        pairs = self.checkpoint.trainable.inputs_and_targets(rows[order], self.fill)
+        return float(self.judged.fit(pairs, None, batch_size, shuffle=False, verbose=0).history["loss"][0])
+
+    def loss(self, rows: np.ndarray) -> float:
+        pairs = self.checkpoint.trainable.inputs_and_targets(rows, self.fill)
+        return float(self.judged.evaluate(pairs, None, next(blocks(*rows.shape)).stop, verbose=0))
 
     def weights(self) -> Checkpoint:
-        return Checkpoint.of(self.checkpoint.trainable, self.checkpoint.run, self.model)
+        return Checkpoint.of(self.checkpoint.trainable, self.checkpoint.run, self.judged.model)
 
-    def _inputs_and_targets(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        packing = self.checkpoint.trainable.packing
-        return packing.unpack(rows) if packing else super()._inputs_and_targets(rows)
+
+class _Judged(keras.Model):
+    """Adds the objective to the losses that the model adds itself. Keras tells each layer within whether it trains."""
+
+    def __init__(self, model: keras.Layer, objective: Objective) -> None:
+        super().__init__(name="judged", autocast=False)
+        self.model = model
+        self.objective = objective
+        self.built = True
+
+    def call(self, pair: Any, training: bool = False) -> Any:
+        inputs, targets = pair
+        self.add_loss(ops.cast(self.objective(self.model, inputs, targets), "float32"))
+        return targets
 
 
 def _optimizer(config: TrainingConfig) -> keras.optimizers.Optimizer:
@@ -73,18 +91,18 @@ def _optimizer(config: TrainingConfig) -> keras.optimizers.Optimizer:
     return OPTIMIZERS[config.optimizer](float(config.learning_rate))
 
 
-def row_losses(loss: str, targets: Any, outputs: Any) -> Any:
+def row_losses(loss: str, targets: Any, outputs: Any, logits: bool = False) -> Any:
     """Each row's reconstruction loss, without its blank targets."""
     present = ops.logical_not(ops.isnan(targets))
     targets = ops.where(present, targets, 0.0)
     weights = ops.cast(present, "float32")
-    cells = ops.binary_crossentropy(targets, outputs) if loss == "bce" else ops.square(outputs - targets)
+    cells = ops.binary_crossentropy(targets, outputs, logits) if loss == "bce" else ops.square(outputs - targets)
     means = ops.sum(cells * weights, axis=1) / ops.sum(weights, axis=1)
     return ops.sqrt(means + RMSE_FLOOR) if loss == "rmse" else means
 
 
-def _losses_of_any_shape(loss: str, targets: Any, outputs: Any) -> Any:
+def _losses_of_any_shape(loss: str, outputs: Any, targets: Any, logits: bool) -> Any:
     if loss == "cross_entropy":
         return ops.sparse_categorical_crossentropy(ops.reshape(targets, [-1]), outputs, from_logits=True)
     count = ops.shape(targets)[0]
-    return row_losses(loss, ops.reshape(targets, [count, -1]), ops.reshape(outputs, [count, -1]))
+    return row_losses(loss, ops.reshape(targets, [count, -1]), ops.reshape(outputs, [count, -1]), logits)

@@ -18,12 +18,12 @@ def row_losses(loss: str, outputs: torch.Tensor, targets: torch.Tensor, present:
     return (means + RMSE_FLOOR).sqrt() if loss == "rmse" else means
 
 
-def losses_of_any_shape(loss: str, outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-    """For a whole model's outputs, which under bce are probabilities. A blank target is NaN."""
+def losses_of_any_shape(loss: str, outputs: torch.Tensor, targets: torch.Tensor, logits: bool) -> torch.Tensor:
+    """For a whole model's outputs, which under bce are `logits` or else probabilities. A blank target is NaN."""
     if loss == "cross_entropy":
         return functional.cross_entropy(outputs, targets, reduction="none")
     outputs = outputs.reshape(targets.shape).reshape(len(targets), -1)
     targets = targets.reshape(len(targets), -1)
-    if loss == "bce":
+    if loss == "bce" and not logits:
         outputs = outputs.clamp(1e-7, 1 - 1e-7).logit()
     return row_losses(loss, outputs, targets.nan_to_num().float(), ~targets.isnan())

@@ -5,9 +5,9 @@ import torch
 
 from ....adapters.torch import EMBEDDINGS, slots
 from ....core.blocks import blocks
-from ....nn.losses import imputed
 from ...config import TrainingConfig
 from ...framework import Checkpoint
+from ...objective import Objective
 from .losses import losses_of_any_shape
 from .optimizer import Optimizer
 from .regularizers import Regularizers
@@ -20,6 +20,7 @@ class ModelEngine:
         self.fill = fill
         self.device = config.known_device
         self.module = checkpoint.model().to(self.device)
+        self.objective = Objective(checkpoint.trainable.calling, config.loss, torch, losses_of_any_shape)
         self.regularizers = Regularizers(config)
         self.layers = [slot.layer for slot in slots(self.module) if slot.kernel.trainable]
         self.parameters = [weight for weight in self.module.parameters() if weight.requires_grad]
@@ -30,19 +31,20 @@ class ModelEngine:
         self.module.train()
         total = torch.zeros((), dtype=torch.float64, device=self.device)
         for batch in self._batches(order, batch_size):
-            losses = self._row_losses(rows[batch])
+            loss = self._mean_loss(rows[batch])
             penalty = self.regularizers.weight_penalty([layer.weight for layer in self.layers])
-            gradients = torch.autograd.grad(losses.mean() + penalty, self.parameters, allow_unused=True)
+            gradients = torch.autograd.grad(loss + penalty, self.parameters, allow_unused=True)
             self.optimizer.step(gradients, rate)
             if self.config.max_norm:
                 self._constrain()
-            total += losses.detach().sum()
+            total += loss.detach().double() * len(batch)
         return total.item() / len(order)
 
     def loss(self, rows: np.ndarray) -> float:
         self.module.eval()
         with torch.no_grad():
-            return sum(self._row_losses(rows[at]).sum().item() for at in blocks(*rows.shape)) / len(rows)
+            parts = (rows[at] for at in blocks(*rows.shape))
+            return sum(self._mean_loss(part).item() * len(part) for part in parts) / len(rows)
 
     def weights(self) -> Checkpoint:
         return Checkpoint.of(self.checkpoint.trainable, self.checkpoint.run, self.module)
@@ -60,13 +62,9 @@ class ModelEngine:
             incoming = [axis for axis in range(layer.weight.ndim) if axis != unit_axis]
             self.regularizers.constrain(layer.weight.detach(), incoming)
 
-    def _row_losses(self, rows: np.ndarray) -> torch.Tensor:
-        packing = self.checkpoint.trainable.packing
-        arrays = packing.unpack(rows) if packing else (imputed(rows, self.fill), rows)
-        inputs, targets = (torch.tensor(array, device=self.device) for array in arrays)
+    def _mean_loss(self, rows: np.ndarray) -> torch.Tensor:
+        arrays = self.checkpoint.trainable.inputs_and_targets(rows, self.fill)
+        inputs, targets = (torch.tensor(np.ascontiguousarray(array), device=self.device) for array in arrays)
         if self.module.training and inputs.is_floating_point():
             inputs = self.regularizers.corrupted(inputs[None])[0]
-        outputs = self.module(inputs)
-        if callable(self.config.loss):
-            return self.config.loss(outputs, targets).mean().expand(len(rows))
-        return losses_of_any_shape(self.config.loss, outputs, targets)
+        return self.objective(self.module, inputs, targets)
