@@ -67,6 +67,8 @@ def test_a_keras_model_gets_channels_last_and_is_saved_in_the_datas_shape(tmp_pa
     result.model.save(tmp_path / "m")
     wanted = np.asarray(result.model.trained(COLOURS)).transpose(0, 3, 1, 2)
     np.testing.assert_allclose(mlflow.pyfunc.load_model(str(tmp_path / "m")).predict(images), wanted, atol=1e-5)
+    with pytest.raises(StraddledError, match="Open it with mlflow"):
+        straddled.load(tmp_path / "m")
 
 
 def test_every_source_gives_the_same_examples(tmp_path):
@@ -132,6 +134,7 @@ class Unusual(nn.Module):
     ("make", "options"),
     [
         (Halves, {}),
+        (lambda: Halves().double(), {}),
         (CodeFirst, {"loss": nn.MSELoss(), "output": "values"}),
         (CodeFirst, {"loss": lambda outputs, rows: F.mse_loss(outputs[1], rows), "output": "values"}),
         (Unusual, {"forward": lambda model, rows: model.up(model.down(rows))}),

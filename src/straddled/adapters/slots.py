@@ -46,7 +46,8 @@ class Adapter(Protocol):
     def added_losses(self, model: Any) -> list[Any]:
         """What its last call added to the loss, if that is more than its layers' regularisers."""
 
-    def on_cpu(self, model: Any) -> Any: ...
+    def on_cpu(self, model: Any) -> Any:
+        """The model, ready for rows of float32 on the CPU."""
 
     def state(self, model: Any) -> dict[str, np.ndarray]:
         """A copy of all that `restore` needs to bring a fresh model to this one's state."""

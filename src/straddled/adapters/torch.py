@@ -37,7 +37,7 @@ def activation_module(activation: Activation) -> nn.Module:
 
 
 def on_cpu(model: nn.Module) -> nn.Module:
-    return model.cpu()
+    return model.cpu().float()
 
 
 def slots(model: nn.Module) -> list[Slot]:

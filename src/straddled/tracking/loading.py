@@ -32,6 +32,11 @@ def load(source: str | PathLike) -> Model:
     with folder_of(source) as folder:
         if (folder / "data" / "index.npz").exists():
             raise StraddledError(f"{source} is an index of texts. Use `straddled hash search`, or load_index.")
+        if any((folder / "data").glob("model*")):  # where the flavours of both frameworks keep theirs
+            raise StraddledError(
+                f"{source} is a PyTorch or Keras model, which has no anomaly score. "
+                "Open it with mlflow.pyfunc.load_model."
+            )
         return storage.load(folder / storage.WITHIN_MLFLOW_MODEL)
 
 
