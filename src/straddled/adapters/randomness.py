@@ -15,7 +15,7 @@ def seeded(seed: int, framework: str | None = None) -> Iterator[None]:
     with ExitStack() as restoring:
         restoring.callback(random.setstate, random.getstate())
         restoring.callback(np.random.set_state, np.random.get_state())
-        if "torch" in sys.modules:
+        if sys.modules.get("torch"):
             torch = sys.modules["torch"]
             cards = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
             restoring.enter_context(torch.random.fork_rng(cards))

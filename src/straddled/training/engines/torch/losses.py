@@ -18,7 +18,7 @@ def row_losses(loss: str, outputs: torch.Tensor, targets: torch.Tensor, present:
     return (means + RMSE_FLOOR).sqrt() if loss == "rmse" else means
 
 
-def losses_of_any_shape(loss: str, outputs: torch.Tensor, targets: torch.Tensor, logits: bool) -> torch.Tensor:
+def losses_of_any_shape(loss: str, outputs: torch.Tensor, targets: torch.Tensor, logits: bool = False) -> torch.Tensor:
     """For a whole model's outputs, which under bce are `logits` or else probabilities. A blank target is NaN."""
     if loss == "cross_entropy":
         return functional.cross_entropy(outputs, targets, reduction="none")
