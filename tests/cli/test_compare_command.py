@@ -132,6 +132,12 @@ def test_a_curve_appears_while_it_trains(store):
     assert live[0].info.status == "RUNNING" and live[0].data.metrics["val_loss"] > 0
 
 
+def key_of(parameter):
+    """An entry point takes one `file`, which may be a glob, where the command takes `files`."""
+    key = parameter.opts[0].lstrip("-").replace("-", "_")
+    return key.removesuffix("s") if parameter.nargs == -1 else key
+
+
 def test_mlproject_and_the_command_line_are_in_step(root):
     project = load_project(root)
     commands = main.commands | {f"hash-{name}": command for name, command in main.commands["hash"].commands.items()}
@@ -139,11 +145,9 @@ def test_mlproject_and_the_command_line_are_in_step(root):
     for name, entry in project._entry_points.items():
         command = commands[name]
         required = {key: "x" for key, parameter in entry.parameters.items() if parameter.default is None}
-        assert set(required) == {parameter.name for parameter in command.params if parameter.required}
+        assert set(required) == {key_of(parameter) for parameter in command.params if parameter.required}
         # Every option, passed as MLflow passes it, parses; and with none, the defaults are the command's own.
-        everything = {
-            p.opts[0].lstrip("-").replace("-", "_"): getattr(p.type, "choices", "1")[0] for p in command.params
-        }
+        everything = {key_of(p): getattr(p.type, "choices", "1")[0] for p in command.params}
 
         def parsed(parameters, name=name, entry=entry):
             words = shlex.split(entry.compute_command(parameters, None))
@@ -153,7 +157,8 @@ def test_mlproject_and_the_command_line_are_in_step(root):
 
         assert None not in parsed(everything).values()
         defaults = {key: value for key, value in parsed(required).items() if key not in required}
-        assert all(p.default == defaults[p.name] for p in command.params if defaults.get(p.name) and p.expose_value)
+        declared = [p for p in command.params if defaults.get(p.name) and p.expose_value and not p.required]
+        assert all(p.default == ([defaults[p.name]] if p.multiple else defaults[p.name]) for p in declared)
 
 
 @pytest.mark.parametrize("experiment", [[], ["--experiment-name", "pumps"]])
