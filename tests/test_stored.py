@@ -19,7 +19,8 @@ STORED = Path(__file__).with_name("stored")
 
 def test_a_model_gives_the_scores_that_it_gave(cli, tmp_path):
     cli("predict", STORED / "model", STORED / "rows.csv", "--out", tmp_path / "now.csv")
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "now.csv"), pd.read_csv(STORED / "scores.csv"), rtol=1e-5)
+    now = pd.read_csv(tmp_path / "now.csv").drop(columns="blanks")
+    pd.testing.assert_frame_equal(now, pd.read_csv(STORED / "scores.csv"), rtol=1e-5)
 
 
 def test_an_index_is_searched_and_added_to():

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .api.training import train
 from .core.errors import StraddledError, listing
+from .detection.contamination import AUTO, Contamination
 from .detection.model import DEFAULT_QUANTILE
 from .features.frames import in_pandas_or_numpy
 
@@ -53,7 +54,9 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         tied: Whether the decoder's kernels are the encoder's, transposed.
         categorical: Columns that are categories although they hold numbers: names, or for an array positions.
         preset: `"practical"` or `"paper"`.
-        quantile: The share of held-out rows that `predict` leaves unflagged.
+        quantile: The share of new normal rows that `predict` leaves unflagged.
+        contamination: `"auto"` fits robustly, in case some rows are anomalies, and 0 says that none is. With a share
+            up to 0.5, `predict` flags that share of the training rows, and `quantile` must be left as it is.
         n_jobs: How many cores heavy steps may use; None is one, and -1 is all.
         random_state: The seed, which decides the split, the weights and the batches.
 
@@ -99,6 +102,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         categorical: str | Sequence[str | int] | None = None,
         preset: str = "practical",
         quantile: float = DEFAULT_QUANTILE,
+        contamination: str | float = AUTO,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -129,6 +133,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         self.categorical = categorical
         self.preset = preset
         self.quantile = quantile
+        self.contamination = contamination
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -157,7 +162,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
     @property
     def offset_(self) -> float:
         """The threshold on `score_samples`. It follows `quantile`, with no need to fit again."""
-        return -self.model_.threshold(self.quantile)
+        return -self.model_.threshold(self._quantile)
 
     def transform(self, X: Any) -> np.ndarray:
         """The place in the latent space of each row of `X`."""
@@ -188,7 +193,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
     def explain(self, X: Any) -> pd.DataFrame:
         """What `straddled predict` gives for each row of `X`: error, score, flag, worst column and code."""
         rows = self._rows(X)
-        table = self.model_.predict(rows, self.quantile)
+        table = self.model_.predict(rows, self._quantile)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     def __sklearn_tags__(self) -> Tags:
@@ -196,6 +201,11 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = True
         return tags
+
+    @property
+    def _quantile(self) -> float:
+        share = Contamination.parse(self.contamination).share
+        return 1 - share if share else self.quantile
 
     def _options(self) -> dict[str, Any]:
         """The parameters as the keywords of `train`."""

@@ -36,7 +36,17 @@ def test_predict_keeps_rows_in_order_with_their_other_columns(trained, cli):
     table.rename(columns={"heat": " HEAT"}).to_csv("new.csv", index=False)
     cli("predict models:/pump@champion new.csv --out p.csv")
     found = pd.read_csv("p.csv", dtype={"code": str}, keep_default_na=False, na_values=[""])
-    assert list(found) == ["score.1", "code", "error", "score", "is_anomaly", "worst_column", "code_0", "code_1"]
+    assert list(found) == [
+        "score.1",
+        "code",
+        "error",
+        "score",
+        "is_anomaly",
+        "worst_column",
+        "blanks",
+        "code_0",
+        "code_1",
+    ]
     assert list(found.code) == ["007", "NA", "'=1+1", "-5", "'@x"]
     expected = straddled.load("o/model").assess(trained[:5].to_numpy()).score
     np.testing.assert_allclose(found.score, np.where(found.index == 1, np.nan, expected), rtol=1e-6)

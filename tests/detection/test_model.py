@@ -52,7 +52,7 @@ def test_a_blank_does_not_count_and_an_empty_row_has_no_score(model, fresh):
     rows = fresh[:300].copy()
     rows[:, 1] = rows[0] = np.nan
     found = model.predict(rows, reconstruct=True)
-    assert found.iloc[0].drop("is_anomaly").isna().all() and not found.is_anomaly[0]
+    assert found.iloc[0].drop(["is_anomaly", "blanks"]).isna().all() and not found.is_anomaly[0]
     errors = (found.filter(like="reconstruction_").to_numpy() - rows)[1:] / model.scaler.spread
     np.testing.assert_allclose(found.error[1:], np.sqrt(np.nanmean(errors**2, axis=1)), atol=1e-5)
     assert "flow" not in set(found.worst_column) and found.is_anomaly.mean() < 0.1

@@ -15,12 +15,12 @@ def stored_points(model, folder, scale="standard"):
     storage.save(model, folder)
     width = len(model.columns)
     with np.load(folder / "arrays.npz") as arrays:
-        prototypes = arrays["prototypes.centres"] * arrays["prototypes.span"] + arrays["prototypes.offset"]
+        centres = arrays["ranges.centres.points"] * arrays["ranges.span"] + arrays["ranges.offset"]
         # The rest are sizes, directions or weights, which in a tiny table equal a row only by chance.
-        places = [arrays[name] for name in arrays if name.endswith((".offset", ".mean", ".fill", ".centres"))]
+        places = [arrays[name] for name in arrays if name.endswith((".offset", ".mean", ".fill"))]
         standardised = np.vstack([arrays[f"imputer.{name}"] for name in ("mixture.means", "low", "high")])
         places.append(standardised * arrays["imputer.spread"] + arrays["imputer.offset"])
-    scaled = np.vstack([prototypes, *places]).reshape(-1, width)
+    scaled = np.vstack([centres, *places]).reshape(-1, width)
     maxima = [model.scaler.offset + model.scaler.spread] if scale == "minmax" else []
     return np.vstack([model.scaler.unscale(scaled), model.scaler.offset, *maxima, model.encoder.example])
 

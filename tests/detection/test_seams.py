@@ -8,7 +8,7 @@ import pandas as pd
 
 from straddled.data.loading import load
 from straddled.detection import parts, storage
-from straddled.detection.parts.contract import Part
+from straddled.detection.parts.contract import Finding, Part
 from straddled.features import roles
 
 
@@ -17,11 +17,11 @@ class CodeDistance(Part):
     centre: np.ndarray
 
     @classmethod
-    def fit(cls, evidence, rng):
+    def fit(cls, evidence, contamination, rng):
         return cls(evidence.codes.mean(axis=0))
 
-    def distances(self, evidence):
-        return np.linalg.norm(evidence.codes - self.centre, axis=1)
+    def inspect(self, evidence):
+        return Finding(np.linalg.norm(evidence.codes - self.centre, axis=1))
 
 
 @dataclass(frozen=True)

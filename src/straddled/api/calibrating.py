@@ -23,7 +23,6 @@ from .scoring import inputs_of, opened, scoring_of
 
 OUTPUTS = Outputs("calibration", (MODEL,))
 FEWEST_ROWS = 10
-MOST_SCORES = 50_000  # that the model keeps, so that `quantile` can still move its threshold
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,9 +142,7 @@ def _normal_scores(scoring: Scoring, overview: Overview, label: Any, normal: Any
 
 
 def _recalibrated(earlier: Model, scores: np.ndarray, quantile: float) -> Recalibration:
-    kept = min(len(scores), MOST_SCORES)
-    evenly_spaced = np.sort(scores)[((np.arange(kept) + 0.5) * len(scores) / kept).astype(int)]
-    calibration = replace(earlier.detector.calibration, held_out=evenly_spaced)
+    calibration = earlier.detector.calibration.on_scores(scores)
     model = replace(earlier, detector=replace(earlier.detector, calibration=calibration), quantile=quantile)
     measures = {
         "threshold": model.threshold(),

@@ -11,10 +11,11 @@ from ..core.errors import StraddledError
 from ..core.options import parse_options
 from ..core.spelling import spelled
 from ..data.dataset import Dataset
-from ..data.splits import Split
-from ..detection.calibration import check_quantile
+from ..data.splits import Split, with_groups
+from ..detection.contamination import AUTO, Contamination
 from ..detection.model import DEFAULT_QUANTILE
 from ..detection.shipping import ship
+from ..detection.threshold import check_quantile
 from ..initializers.contracts import Initializer
 from ..io.options import ReadOptions
 from ..io.results import MODEL, Outputs, results_folder
@@ -37,6 +38,7 @@ def train(
     initializer: str | Initializer | None = None,
     preset: str | None = None,
     quantile: float = DEFAULT_QUANTILE,
+    contamination: str | float = AUTO,
     jobs: int | None = None,
     out: str | PathLike | None = None,
     track: bool = False,
@@ -48,11 +50,14 @@ def train(
 
     Args:
         data: A path, the name of a data set, an array or a DataFrame.
-        validation: Rows to report on, in any form that `data` takes. By default, a random fifth.
+        validation: Rows to report on, in any form that `data` takes. By default, a random fifth. They never
+            set the threshold, and may have a `label` that `data` lacks.
         initializer: Its name, with any options, as in `"straddled:gain=2"`. By default `pca`, or under the
             paper's preset `straddled`.
         preset: `"paper"`, the default for a named data set, or `"practical"`, the default for anything else.
-        quantile: The share of held-out rows that the threshold leaves unflagged.
+        quantile: The share of new normal rows that the threshold leaves unflagged.
+        contamination: `"auto"` fits robustly, in case some rows are anomalies, and 0 says that none is. A share up to
+            0.5 says how many are, as in scikit-learn: the threshold then flags that share of these rows.
         jobs: How many cores heavy steps may use. None is all usable ones. The result is the same for any number.
         out: A folder for the model, the tables and the figures.
         track: Whether to log it all to MLflow.
@@ -72,6 +77,12 @@ def train(
     """
     console = Console(verbose)
     check_quantile(quantile)
+    known = Contamination.parse(contamination)
+    if known.share and quantile != DEFAULT_QUANTILE:
+        raise StraddledError(
+            f"{spelled('contamination', contamination)} and {spelled('quantile', quantile)} each set the threshold. "
+            "Leave one out."
+        )
     JOBS.check(jobs)
     read_options, settings = parse_options(options, ReadOptions, TrainingConfig)
     if register is not None:
@@ -80,9 +91,12 @@ def train(
         check_name(register)
     dataset = load_data(data, validation, read_options, console)
     chosen = preset_for(dataset, preset, settings)
-    task = _task_for(dataset, chosen.config(initializer))
+    config = chosen.config(initializer)
+    if config.architecture == "dense":
+        dataset = with_groups(dataset)
+    task = _task_for(dataset, config)
     console.echo(*task.model(dataset).notes)
-    job = _Job(task, dataset, task.split(dataset), chosen.rule(), quantile, jobs or usable_cores(), console)
+    job = _Job(task, dataset, task.split(dataset), chosen.rule(), quantile, known, jobs or usable_cores(), console)
 
     if not (out or track or register):
         return job.finish(job.fit())
@@ -98,7 +112,9 @@ def train(
 
 def _task_for(data: Dataset, config: TrainingConfig) -> TrainingTask:
     """Refuses now what would fail later."""
-    task = TrainingTask(config, tuning=bool(config.patience), measured=config.classifies)
+    # The threshold needs rows that the network has not trained on, and a validation file is only reported on.
+    needs_unseen_rows = config.architecture == "dense" and data.validation is not None
+    task = TrainingTask(config, tuning=bool(config.patience) or needs_unseen_rows, measured=config.classifies)
     device = device_for(task.model(data), data.shape[0])
     task = replace(task, config=replace(config, device=device))
     task.check(data)
@@ -112,6 +128,7 @@ class _Job:
     split: Split
     rule: Convergence
     quantile: float
+    contamination: Contamination
     cores: int
     console: Console
 
@@ -128,7 +145,7 @@ class _Job:
         """Fit the detector to the trained network, and write the model and its report in any `folder`."""
         if run.status == "diverged":
             raise _divergence(run.config)
-        model = ship(run, self.split, self.data, self.quantile)
+        model = ship(run, self.split, self.data, self.quantile, self.contamination)
         result = TrainingResult(model, self.task, run, self.data, self.split, self.rule)
         if folder:
             from ..reports.training import write_training

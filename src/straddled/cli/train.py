@@ -12,7 +12,12 @@ from .options import Command, data_options, field_options, given, out_option, re
 @data_options
 @click.option("--initializer", help="Default: pca, or straddled under the paper's preset.")
 @field_options(TrainingConfig)
-@click.option("--quantile", type=float, help="The share of held-out rows left unflagged. Default: 0.99.")
+@click.option("--quantile", type=float, help="The share of new normal rows left unflagged. Default: 0.99.")
+@click.option(
+    "--contamination",
+    metavar="auto|SHARE",
+    help="The share of the rows that are anomalies, which are then flagged; or 0 if all are normal. Default: auto.",
+)
 @register_option
 @click.option("--jobs", type=click.IntRange(1), help="Cores for heavy steps. Default: all usable ones.")
 @out_option

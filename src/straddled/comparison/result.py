@@ -125,8 +125,8 @@ class TrainingResult:
         if not isinstance(self.model, Model):
             return []
         share = 100 * (1 - self.model.quantile)
-        lines = [f"Scores above {self.model.threshold():.3g} are flagged, as are {share:.3g}% of held-out rows."]
-        label = self.data.label_name
+        lines = [f"Scores above {self.model.threshold():.3g} are flagged: about {share:.3g}% of rows like these."]
+        label = (self.data.validation or self.data).label_name
         if "auroc" in self.measures:
             lines.append(
                 f"For {label} = {label_text(self._anomaly)}: AUROC {self.measures['auroc']:.4f} and average precision "

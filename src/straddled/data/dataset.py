@@ -40,6 +40,7 @@ class Dataset:
     unused: Mapping[str, str] = field(default_factory=dict)  # why each other column of the table is no feature
     label_width: int = 0  # see `Labels`
     notes: tuple[str, ...] = ()  # how the file was read
+    groups: np.ndarray | None = None  # rows with the same number are set aside for tuning together, or not at all
     validation: "Dataset | None" = None  # rows to report on, in place of a random part
     array_shape: tuple[int, ...] | None = None  # of one entry, if the data came as an array
 

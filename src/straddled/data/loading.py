@@ -42,6 +42,7 @@ def load(source: Any, validation: Any = None, read_options: ReadOptions = AS_FOU
             A DataFrame's columns are chosen as a file's are. Every column of an
             array is used, unless `read_options` are given.
         validation: Rows to report on, in place of a random part. Any of the same kinds, with the same columns.
+            Either table may lack the label.
         read_options: How to read both tables.
 
     Returns:
@@ -52,10 +53,10 @@ def load(source: Any, validation: Any = None, read_options: ReadOptions = AS_FOU
         >>> load(frame, read_options=ReadOptions(label="fault")).columns
         ('flow',)
     """
-    data = _training_data(source, read_options)
+    data = _training_data(source, read_options, need_label=validation is None)
     if validation is None:
         return data
-    return replace(data, validation=read_like(validation, data, read_options, need_label=False))
+    return replace(data, validation=read_like(validation, data, read_options, need_label=data.labels is None))
 
 
 def read_like(source: Any, like: HasSchema, read_options: ReadOptions = AS_FOUND, need_label: bool = True) -> Dataset:
@@ -72,7 +73,7 @@ def read_like(source: Any, like: HasSchema, read_options: ReadOptions = AS_FOUND
     return ready
 
 
-def _training_data(source: Any, read_options: ReadOptions) -> Dataset:
+def _training_data(source: Any, read_options: ReadOptions, need_label: bool = True) -> Dataset:
     source = _opened(source)
     given = list(as_texts(read_options, changed_only=True))
     if given and _is_ready_made(source):
@@ -86,7 +87,7 @@ def _training_data(source: Any, read_options: ReadOptions) -> Dataset:
         if rows.dtype.kind in "biuf":
             rows = rows if isinstance(source, np.ndarray) else rows.astype(float)
             return Dataset("array", rows, numbered(rows.shape[1]), image_shape=image_shape, array_shape=shape)
-    return read_table(table_of(source, read_options), read_options)
+    return read_table(table_of(source, read_options), read_options, need_label=need_label)
 
 
 def _opened(source: Any) -> Any:

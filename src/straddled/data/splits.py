@@ -10,6 +10,7 @@ from ..features.scaler import ScaleName, Scaler, fit_scaler
 from ..features.tails import NO_GLITCHES, Glitches
 from ..nn.losses import imputed
 from .dataset import Dataset
+from .groups import row_groups, whole_groups
 
 VALIDATION_SHARE = 0.2
 TUNING_SHARE = 0.1
@@ -27,12 +28,19 @@ class Split:
     labels: np.ndarray | None  # of the validation rows, as the user wrote them
     classes: np.ndarray  # of the validation rows, as indices; -1 for none
     train_classes: np.ndarray
+    train_index: np.ndarray  # the places of the training rows in the table
+    tuning_index: np.ndarray
     glitches: Glitches = NO_GLITCHES
 
     @property
     def fill(self) -> np.ndarray:
         """What the network sees in place of a blank."""
         return self.scaler.fill
+
+
+def with_groups(data: Dataset) -> Dataset:
+    """The data, knowing which of its rows must be held out together."""
+    return data if data.groups is not None else replace(data, groups=row_groups(data.rows, data.schema.features))
 
 
 def partition(data: Dataset, seed: int, run: int, tuning: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -48,8 +56,9 @@ def partition(data: Dataset, seed: int, run: int, tuning: bool) -> tuple[np.ndar
             f"Training and validating need at least {needed} rows with values, and {data.name} has {len(rest)}. "
             "Give one row for each example and one column for each feature."
         )
-    tuning_count = min(_share(rest, TUNING_SHARE), MAX_TUNING_ROWS) if tuning else 0
-    tuning_index = sample(rest, tuning_count, stream(seed, "tuning"))
+    tuning_index = rest[:0]
+    if tuning:
+        tuning_index = whole_groups(rest, data.groups, TUNING_SHARE, stream(seed, "tuning"), MAX_TUNING_ROWS)
     rest = np.setdiff1d(rest, tuning_index, assume_unique=True)
     validation_count = 0 if data.validation else _share(rest, VALIDATION_SHARE)
     validation_index = sample(rest, validation_count, stream(seed, "split", run))
@@ -104,6 +113,8 @@ def split(
         labels=_labels(validation, validation_index),
         classes=classes(validation, validation_index),
         train_classes=classes(data, train_index),
+        train_index=train_index,
+        tuning_index=tuning_index,
         glitches=glitches,
     )
 
@@ -118,7 +129,7 @@ def set_aside(data: Dataset, seed: int) -> Dataset:
         return data
 
     def part(index: np.ndarray) -> Dataset:
-        return replace(data, rows=data.rows[index], labels=_labels(data, index))
+        return replace(data, rows=data.rows[index], labels=_labels(data, index), groups=None)
 
     rest, reported, _ = partition(data, seed, run=0, tuning=False)
     return replace(part(rest), validation=part(reported))

@@ -3,14 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from ..analysis.gains import Interval, auroc_gain, mean_gain
 from ..core.errors import listing
 from ..core.spelling import spelled
 from ..data.dataset import Dataset
+from ..data.groups import fingerprints
 from ..nn.losses import row_losses
-from .labels import anomaly_class, detection, label_text
+from .labels import anomaly_class, label_text
 from .model import Assessment, Model
-from .packaging import fingerprints
 
 FEWEST_ROWS = 10
 
@@ -23,7 +25,7 @@ class Contestant(NamedTuple):
 
 
 def judge(new: Contestant, champion: Contestant) -> tuple[bool, str]:
-    """Whether the new model is better on the rows that neither has seen, and why."""
+    """Whether the new model is better, by more than its noise, on the rows that neither has seen; and why."""
     fresh = np.intersect1d(_unseen_rows(new), _unseen_rows(champion))
     if len(fresh) < FEWEST_ROWS:
         return False, (
@@ -34,14 +36,17 @@ def judge(new: Contestant, champion: Contestant) -> tuple[bool, str]:
     ours = _assess(new, fresh)
     theirs = _assess(champion, fresh)
 
-    labels = None if new.data.labels is None else new.data.labels[fresh]
-    anomaly = anomaly_class(new.data.labels, new.usual or champion.usual)
-    our_auroc = detection(ours.score, labels, anomaly).get("auroc")
-    their_auroc = detection(theirs.score, labels, anomaly).get("auroc")
-    if our_auroc is not None and their_auroc is not None:
-        sought = f"for {new.data.label_name} = {label_text(anomaly)}"
-        reason = f"its AUROC is {our_auroc:.4f} and the champion's {their_auroc:.4f}, {sought} {where}"
-        return our_auroc > their_auroc, reason
+    if new.data.labels is not None:
+        labels = new.data.labels[fresh]
+        anomaly = anomaly_class(new.data.labels, new.usual or champion.usual)
+        is_scored = ~np.isnan(ours.score + theirs.score)
+        is_judged = is_scored & pd.Series(labels).replace("", None).notna().to_numpy()
+        is_anomaly = labels[is_judged] == anomaly
+        if is_anomaly.any() and not is_anomaly.all():
+            our_auroc, their_auroc, gain = auroc_gain(ours.score[is_judged], theirs.score[is_judged], is_anomaly)
+            sought = f"for {new.data.label_name} = {label_text(anomaly)}"
+            figures = f"its AUROC is {our_auroc:.4f} and the champion's {their_auroc:.4f}, {sought} {where}"
+            return _verdict(figures, gain)
 
     different = sorted(set(new.model.schema.features) ^ set(champion.model.schema.features))
     if different:
@@ -51,9 +56,16 @@ def judge(new: Contestant, champion: Contestant) -> tuple[bool, str]:
     limit = theirs.codes.shape[1]
     if width > limit:
         return False, f"its code has {width} values and the champion's {limit}, so a lower error would prove nothing"
-    our_error = _error(new.model, ours.codes, champion, fresh)
-    their_error = _error(champion.model, theirs.codes, champion, fresh)
-    return our_error < their_error, f"its error is {our_error:.5g} and the champion's {their_error:.5g}, {where}"
+    our_errors = _errors(new.model, ours.codes, champion, fresh)
+    their_errors = _errors(champion.model, theirs.codes, champion, fresh)
+    figures = f"its error is {our_errors.mean():.5g} and the champion's {their_errors.mean():.5g}, {where}"
+    return _verdict(figures, mean_gain(their_errors - our_errors))
+
+
+def _verdict(figures: str, gain: Interval) -> tuple[bool, str]:
+    is_within_noise = gain.low <= 0 < gain.high
+    doubt = ", which may be no gain at all" if is_within_noise else ""
+    return gain.low > 0, f"{figures}; the 95% interval of its gain is {gain.low:.2g} to {gain.high:.2g}{doubt}"
 
 
 def _unseen_rows(contestant: Contestant) -> np.ndarray:
@@ -68,11 +80,11 @@ def _assess(contestant: Contestant, index: np.ndarray) -> Assessment:
     return model.assess_scaled(model.encoder.scale(contestant.data.rows[index]))
 
 
-def _error(model: Model, codes: np.ndarray, champion: Contestant, index: np.ndarray) -> float:
-    """A model's mean RMSE on these rows, in the champion's scaled units."""
+def _errors(model: Model, codes: np.ndarray, champion: Contestant, index: np.ndarray) -> np.ndarray:
+    """A model's RMSE on each of these rows, in the champion's scaled units."""
     places = {name: place for place, name in enumerate(model.schema.features)}
     order = [places[name] for name in champion.model.schema.features]
     scaler = champion.model.scaler
     outputs = scaler.scale(model.scaler.unscale(model.network.decode(codes))[:, order])
     targets = scaler.scale(champion.data.rows, index)
-    return float(row_losses("rmse", outputs, targets).mean())
+    return row_losses("rmse", outputs, targets)

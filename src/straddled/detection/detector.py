@@ -2,68 +2,63 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from ..core.blocks import blocks
-from ..core.seeds import sample
+from ..features.scaler import Scaler
 from ..nn.losses import imputed
 from ..nn.network import Network
 from .calibration import Calibration
-from .parts import PARTS
-from .parts.contract import Evidence, Part
+from .imputer import Imputer
+from .parts.contract import Evidence, Finding, Part
 
-# Beyond these the detector is fitted to a sample.
-FIT_ROWS = 20_000
-FIT_CELLS = 4_000_000
 IMPUTING_STEPS = 5
+
+
+class Examiner(NamedTuple):
+    """Fills the blanks of scaled rows, and runs the network on them."""
+
+    network: Network
+    scaler: Scaler
+    categories: Sequence[slice]
+    imputer: Imputer | None
+
+    def __call__(self, scaled: np.ndarray) -> Evidence:
+        """In double precision, so that a row gives the same figures alone as in a batch."""
+        rows = scaled.astype(float)
+        blank = np.isnan(scaled)
+        with_blanks = np.flatnonzero(blank.any(axis=1))
+        if len(with_blanks):
+            rows[with_blanks] = self._filled(rows[with_blanks])
+        codes = self.network.encode(rows)
+        return Evidence(rows, blank, self.scaler.straightened(rows), codes, self.network.decode(codes), self.categories)
+
+    def _filled(self, rows: np.ndarray) -> np.ndarray:
+        """With no imputer, each blank starts as its mean, and becomes what the network makes of the rest."""
+        if self.imputer:
+            return imputed(rows, self.imputer.filled(rows))
+        filled = imputed(rows, self.scaler.fill)
+        for _ in range(IMPUTING_STEPS):
+            filled = imputed(rows, self.network(filled))
+        return filled
 
 
 @dataclass(frozen=True, eq=False)
 class Detector:
     parts: dict[str, Part]
     calibration: Calibration
+    fewest_values: int  # columns that a row must have, to get a score
 
-    @classmethod
-    def fit(
-        cls, network: Network, fill: np.ndarray, train: np.ndarray, held_out: np.ndarray, categories: Sequence[slice]
-    ) -> "Detector":
-        """Fit the parts to scaled training rows, and calibrate them on scaled rows that were not trained on."""
-        rng = np.random.default_rng(0)
-        most = min(FIT_ROWS, max(FIT_CELLS // train.shape[1], 500))
-        evidence = examine(network, fill, sample(train, most, rng), categories)
-        parts = {name: part.fit(evidence, rng) for name, part in PARTS.items()}
-
-        held_out = sample(held_out, FIT_ROWS, rng)
-        distances = []
-        for at in blocks(*held_out.shape):
-            evidence = examine(network, fill, held_out[at].astype(float), categories)
-            distances.append(_distances(parts, evidence))
-        return cls(parts, Calibration.fit(np.concatenate(distances)))
-
-    def scores(self, evidence: Evidence) -> np.ndarray:
-        return self.calibration.scores(_distances(self.parts, evidence))
-
-    def blame(self, evidence: Evidence) -> np.ndarray:
-        """For each cell, the sum over the parts that give any. A blank gets -1, as it is never to blame."""
-        blames = [part.blame(evidence) for part in self.parts.values()]
-        total = np.sum([blame for blame in blames if blame is not None], axis=0)
-        total[evidence.blank] = -1
-        return total
+    def inspect(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's score, and each cell's blame: the sum over the parts that give any, or -1 for a blank."""
+        findings = [part.inspect(evidence) for part in self.parts.values()]
+        blame = reduce(np.add, [finding.blame for finding in findings if finding.blame is not None])
+        blame[evidence.blank] = -1
+        return self.calibration.scores(distances_in(findings)), blame
 
 
-def examine(network: Network, fill: np.ndarray, scaled: np.ndarray, categories: Sequence[slice]) -> Evidence:
-    """Run the network on scaled rows. Each blank starts as `fill`, and becomes what the network makes of the rest."""
-    blank = np.isnan(scaled)
-    rows = imputed(scaled, fill)
-    with_blanks = np.flatnonzero(blank.any(axis=1))
-    if len(with_blanks):
-        for _ in range(IMPUTING_STEPS):
-            rows[with_blanks] = imputed(scaled[with_blanks], network(rows[with_blanks]))
-    codes = network.encode(rows)
-    return Evidence(rows, blank, codes, network.decode(codes), categories)
-
-
-def _distances(parts: dict[str, Part], evidence: Evidence) -> np.ndarray:
-    columns = [part.distances(evidence) for part in parts.values()]
-    return np.column_stack([column for column in columns if column is not None])
+def distances_in(findings: Sequence[Finding]) -> np.ndarray:
+    """Rows by the parts that give any."""
+    return np.array([finding.distances for finding in findings if finding.distances is not None], float).T

@@ -15,24 +15,25 @@ from ..features.encoder import Encoder, as_array, flattened
 from ..features.frames import are_paths, in_pandas_or_numpy
 from ..features.scaler import Scaler
 from ..features.schema import Schema
-from ..nn.losses import row_losses
 from ..nn.network import Network
 from .answers import Request, answers_for
-from .detector import Detector, examine
+from .detector import Detector, Examiner
 from .drift import Baseline
 from .filling import fill_frame
 from .imputer import Imputer
+from .parts.contract import Evidence, squared_lengths
 
 DEFAULT_QUANTILE = 0.99
 
 
 class Assessment(NamedTuple):
-    """For each row. One with no value at all has NaN throughout, and -1 as its worst column."""
+    """For each row. One with too few values to judge has no error and no score, and -1 as its worst column."""
 
     error: np.ndarray  # the RMSE of its scaled values, blanks aside
     score: np.ndarray  # higher is more anomalous
     worst: np.ndarray  # the index of the column most to blame
-    codes: np.ndarray  # its place in the latent space
+    codes: np.ndarray  # its place in the latent space; NaN if it has no value at all
+    blanks: np.ndarray  # how many of the model's columns it lacks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +45,7 @@ class Model:
         network: The autoencoder's layers, as plain arrays.
         detector: Scores what the network makes of a row.
         baseline: How each column was spread in training, against which drift is judged.
-        quantile: The share of held-out rows that are not flagged.
+        quantile: The share of new normal rows that are not flagged.
         imputer: Estimates blanks for `impute`. Without one the network does.
 
     Example:
@@ -103,7 +104,7 @@ class Model:
         Args:
             data: A DataFrame or the path of a file, whose columns are found by name; or an array in the order of
                 `columns`. Blanks are allowed.
-            quantile: The share of held-out rows to leave unflagged. By default, as trained.
+            quantile: The share of new normal rows to leave unflagged. By default, as trained.
             reconstruct: Whether to add the reconstruction, in the table's own units.
             reasons: How many of the columns most to blame to give, each with the value that was expected.
             top: Give only so many rows: those with the highest scores, highest first.
@@ -114,7 +115,7 @@ class Model:
         Returns:
             `error`, `score`, `is_anomaly`, `worst_column`, `blanks`, any `reason_1`, `expected_1` and so on, then
             `code_0` and so on, then any `reconstruction_*`. A DataFrame's answers are on its index. A file has no
-            index, so its other columns come first. A row with no value at all has no figures, and is not flagged.
+            index, so its other columns come first. A row with too few values to judge has no score, and is not flagged.
 
         Example:
             ::
@@ -141,7 +142,7 @@ class Model:
                 blanks. Values are in the table's own units.
 
         Returns:
-            Each row's `error`, `score`, `worst` column (as an index into `columns`) and `codes`.
+            Each row's `error`, `score`, `worst` column (as an index into `columns`), `codes` and number of `blanks`.
 
         Example:
             ::
@@ -202,7 +203,7 @@ class Model:
         """The score above which a row is flagged.
 
         Args:
-            quantile: The share of held-out rows to leave unflagged. By default, as trained.
+            quantile: The share of new normal rows to leave unflagged. By default, as trained.
 
         Returns:
             That quantile of their scores.
@@ -259,23 +260,29 @@ class Model:
         score = np.full(count, np.nan)
         worst = np.full(count, -1)
         codes = np.full((count, self.network.architecture.code_width), np.nan)
+        blanks = np.empty(count, int)
         for at in blocks(*scaled.shape):
-            is_empty = np.isnan(scaled[at]).all(axis=1)
-            present = at.start + np.flatnonzero(~is_empty)
-            # In double precision, so that a row gives the same figures alone as in a batch.
-            rows = scaled[present].astype(float)
-            evidence = examine(self.network, self.scaler.fill, rows, self.schema.categories)
-            error[present] = row_losses("rmse", evidence.outputs, rows) * self._error_factor(evidence.blank)
-            score[present] = self.detector.scores(evidence)
-            worst[present] = self.schema.owners[self.detector.blame(evidence).argmax(axis=1)]
+            blanks[at] = np.count_nonzero(np.isnan(scaled[at])[:, self.schema.firsts], axis=1)
+            present = at.start + np.flatnonzero(blanks[at] < len(self.columns))
+            evidence = self.examine(scaled[present])
+            score[present], blame = self.detector.inspect(evidence)
+            worst[present] = self.schema.owners[blame.argmax(axis=1)]
+            error[present] = _errors(evidence, len(self.columns) - blanks[present])
             codes[present] = evidence.codes
-        return Assessment(error, score, worst, codes)
+        is_unjudged = len(self.columns) - blanks < self.detector.fewest_values
+        error[is_unjudged] = score[is_unjudged] = np.nan
+        worst[is_unjudged] = -1
+        return Assessment(error, score, worst, codes, blanks)
 
     def blame_scaled(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For a block of scaled rows that each have a value: the scores, and each column's blame, below 0 if blank."""
-        evidence = examine(self.network, self.scaler.fill, rows, self.schema.categories)
-        firsts = [span.start for span in self.schema.spans]
-        return self.detector.scores(evidence), np.maximum.reduceat(self.detector.blame(evidence), firsts, axis=1)
+        scores, blame = self.detector.inspect(self.examine(rows))
+        return scores, np.maximum.reduceat(blame, self.schema.firsts, axis=1)
+
+    @property
+    def examine(self) -> Examiner:
+        """Turns scaled rows into what the detector's parts are given."""
+        return Examiner(self.network, self.scaler, self.schema.categories, self.imputer)
 
     def estimates(self, scaled: np.ndarray) -> np.ndarray:
         """What each blank of scaled rows is likely to have held, unscaled. Only the blanks' places mean anything."""
@@ -283,15 +290,8 @@ class Model:
         if self.imputer:
             return self.scaler.unscale(self.imputer.filled(scaled))
         for at in blocks(*scaled.shape):
-            scaled[at] = examine(self.network, self.scaler.fill, scaled[at], self.schema.categories).rows
+            scaled[at] = self.examine(scaled[at]).rows
         return self.scaler.unscale(scaled)
-
-    def _error_factor(self, blank: np.ndarray) -> np.ndarray | float:
-        """Turns an RMSE over each row's features into one over its columns."""
-        if not self.schema.categories:
-            return 1.0
-        firsts = [span.start for span in self.schema.spans]
-        return np.sqrt(np.count_nonzero(~blank, axis=1) / np.count_nonzero(~blank[:, firsts], axis=1))
 
     def predict_scaled(self, scaled: np.ndarray, quantile: float | None, reconstruct: bool) -> pd.DataFrame:
         """`predict`, for features that the encoder has made."""
@@ -303,6 +303,7 @@ class Model:
             "score": found.score,
             "is_anomaly": found.score > threshold,
             "worst_column": names[found.worst],
+            "blanks": found.blanks,
         }
         tables = [pd.DataFrame(verdict), pd.DataFrame(found.codes).add_prefix("code_")]
         if reconstruct:
@@ -316,3 +317,10 @@ class Model:
             f"<Model of {listing(self.columns)}; layers {layers}; "
             f"flags scores above {self.threshold():.3g} (quantile {self.quantile:g})>"
         )
+
+
+def _errors(evidence: Evidence, values: np.ndarray) -> np.ndarray:
+    """Each row's RMSE over its `values` columns that are not blank."""
+    residuals = evidence.rows - evidence.outputs
+    residuals[evidence.blank] = 0
+    return np.sqrt(squared_lengths(residuals) / values)

@@ -1,33 +1,48 @@
 """From a finished training to a model, and the record of which rows it has seen."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..core.blocks import blocks
 from ..core.errors import StraddledError
+from ..core.seeds import sample
 from ..data.dataset import Dataset
+from ..data.groups import fingerprints, row_groups
 from ..data.splits import Split, partition
 from ..features.encoder import Encoder
 from ..training.history import RunResult
-from .detector import Detector
+from .contamination import UNKNOWN, Contamination
+from .detector import Examiner
 from .drift import Baseline
+from .fitting import Pool, fit_detector
 from .imputer import FIT_ROWS, MOST_FEATURES, Imputer
 from .model import DEFAULT_QUANTILE, Model
+from .threshold import MOST_SCORES, NormalScores
 
 
-def package(result: RunResult, split: Split, data: Dataset, quantile: float = DEFAULT_QUANTILE) -> Model:
+def package(
+    result: RunResult,
+    split: Split,
+    data: Dataset,
+    quantile: float = DEFAULT_QUANTILE,
+    contamination: Contamination = UNKNOWN,
+) -> Model:
     if not (np.fmax.reduce(split.train) > np.fmin.reduce(split.train)).any():
         raise StraddledError(
             f"The rows of {data.name} that were trained on are all the same, so a model would be a copy of that row. "
             "Give more rows, and rows that differ."
         )
+    rng = np.random.default_rng(0)
+    groups = row_groups(data.rows, data.schema.features) if data.groups is None else data.groups
     with threadpool_limits(1):  # as in training; and during a comparison the other cores are busy
-        detector = Detector.fit(result.network, split.fill, split.train, _held_out(split, data), data.schema.categories)
         imputer = _imputer(split, data)
+        examine = Examiner(result.network, split.scaler, data.schema.categories, imputer)
+        unseen = split.tuning if data.validation else split.validation
+        detector = fit_detector(examine, Pool.of(split, groups, rng), unseen, contamination.allowed_for, rng)
     baseline = Baseline.fit(split.train, split.fill)
-    return Model(Encoder(data.schema, split.scaler), result.network, detector, baseline, quantile, imputer)
+    model = Model(Encoder(data.schema, split.scaler), result.network, detector, baseline, quantile, imputer)
+    return _flagging(model, contamination.share, data, rng) if contamination.share else model
 
 
 def _imputer(split: Split, data: Dataset) -> Imputer | None:
@@ -35,30 +50,15 @@ def _imputer(split: Split, data: Dataset) -> Imputer | None:
         return None
     if len(split.train) >= FIT_ROWS or data.validation:
         return Imputer.fit(split.train, split.fill)
-    return Imputer.fit(
-        np.concatenate([split.train, _held_out(split, data)]), split.fill
-    )  # a short table needs them all
+    parts = [part for part in (split.train, split.tuning, split.validation) if part is not None]
+    return Imputer.fit(np.concatenate(parts), split.fill)  # a short table needs them all
 
 
-def _held_out(split: Split, data: Dataset) -> np.ndarray:
-    """The rows that set the threshold."""
-    if split.tuning is None or split.tuning is split.validation:
-        return split.validation
-    if data.validation:  # such a file is often rich in anomalies, which would raise the threshold
-        return split.tuning
-    return np.concatenate([split.tuning, split.validation])
-
-
-def fingerprints(rows: np.ndarray, features: Sequence[str]) -> np.ndarray:
-    """A 64-bit hash of each row, whatever the order of the named features."""
-    factors = np.empty(len(features), np.uint64)
-    factors[np.argsort(features)] = np.random.PCG64(0).random_raw(len(features)) | 1
-    hashes = np.empty(len(rows), np.uint64)
-    for at in blocks(*rows.shape):
-        values = rows[at].astype(np.float32) + 0  # adding 0 makes -0.0 the same as 0.0
-        bits = np.nan_to_num(values, nan=-3e38).view(np.uint32)
-        hashes[at] = bits @ factors
-    return hashes
+def _flagging(model: Model, share: float, data: Dataset, rng: np.random.Generator) -> Model:
+    """The model, with a threshold that flags this share of the table's own rows."""
+    scores = model.assess_scaled(model.scaler.scale(data.rows, sample(data.usable, MOST_SCORES, rng))).score
+    calibration = replace(model.detector.calibration, normal=NormalScores.exactly(scores[~np.isnan(scores)]))
+    return replace(model, detector=replace(model.detector, calibration=calibration), quantile=1 - share)
 
 
 def seen_rows(result: RunResult, data: Dataset) -> np.ndarray:

@@ -13,6 +13,7 @@ from ..data.splits import Split
 from ..training.framework import Checkpoint
 from ..training.history import RunResult
 from ..training.serving import served, served_as_given
+from .contamination import UNKNOWN, Contamination
 from .model import DEFAULT_QUANTILE, Model
 from .packaging import package
 
@@ -46,10 +47,16 @@ class PackagedModel:
         save_flavour(self, Path(folder).expanduser())
 
 
-def ship(result: RunResult, split: Split, data: Dataset, quantile: float = DEFAULT_QUANTILE) -> Model | PackagedModel:
+def ship(
+    result: RunResult,
+    split: Split,
+    data: Dataset,
+    quantile: float = DEFAULT_QUANTILE,
+    contamination: Contamination = UNKNOWN,
+) -> Model | PackagedModel:
     if isinstance(result.network, Checkpoint):
         return _in_own_units(result.network, split, data)
-    return package(result, split, data, quantile)
+    return package(result, split, data, quantile, contamination)
 
 
 def _in_own_units(checkpoint: Checkpoint, split: Split, data: Dataset) -> PackagedModel:

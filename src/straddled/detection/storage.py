@@ -21,9 +21,10 @@ from .drift import Baseline
 from .imputer import Imputer
 from .model import Model
 from .parts import PARTS
+from .parts.first import FIRST_PARTS
+from .threshold import NormalScores
 
 FORMAT = 2
-FIRST_PARTS = ("residuals", "inputs", "prototypes")  # those of a model that does not name its own
 WITHIN_MLFLOW_MODEL = Path("data", "autoencoder")
 
 
@@ -35,6 +36,7 @@ def save(model: Model, folder: Path) -> None:
         "activations": [asdict(layer.activation) for layer in model.network.layers],
         "latent_layer": model.network.architecture.encoder_depth,
         "parts": list(model.detector.parts),
+        "fewest_values": model.detector.fewest_values,
         "quantile": model.quantile,
         "has_imputer": bool(model.imputer),
     }
@@ -58,8 +60,11 @@ def load(folder: Path) -> Model:
             network = Network.from_arrays(arrays, activations)
             latent_layer = description.get("latent_layer") or narrowest(network.architecture.widths)
             network = replace(network, latent_layer=latent_layer)
-            parts = {name: _rebuilt(PARTS[name], name, arrays) for name in description.get("parts", FIRST_PARTS)}
-            detector = Detector(parts, _rebuilt(Calibration, "calibration", arrays))
+            kinds = PARTS | FIRST_PARTS
+            parts = {name: _rebuilt(kinds[name], name, arrays) for name in description.get("parts", FIRST_PARTS)}
+            detector = Detector(
+                parts, _rebuilt(Calibration, "calibration", arrays), description.get("fewest_values", 1)
+            )
             imputer = _rebuilt(Imputer, "imputer", arrays) if description.get("has_imputer") else None
             baseline = _rebuilt(Baseline, "baseline", arrays)
         return Model(encoder, network, detector, baseline, description["quantile"], imputer)
@@ -70,6 +75,8 @@ def _migrated(arrays: dict[str, np.ndarray], stamp: int) -> dict[str, np.ndarray
     if stamp == 1:  # its columns are all numbers, and its scaling is straight
         arrays |= {"scaler.constants": no_indices(), **_arrays_of(Bends(), "scaler.bends")}
         arrays |= _arrays_of(Baseline.of_padded(arrays["inputs.size"]), "baseline")
+        arrays["calibration.sharpness"] = np.array(0.0)
+        arrays |= _arrays_of(NormalScores.exactly(arrays["calibration.held_out"]), "calibration.normal")
     return arrays
 
 

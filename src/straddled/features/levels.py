@@ -1,6 +1,7 @@
 """Cells as the levels of a category: the one way, for files, frames and served requests."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ def level_key(text: str) -> str:
     >>> level_key("007"), level_key("7.0"), level_key("TRUE"), level_key("A7")
     ('7', '7', 'true', 'A7')
     """
+    text = unicodedata.normalize("NFKC", text)  # an accent may be a character of its own, or part of its letter
     if text.lower() in ("true", "false"):
         return text.lower()
     number = DECIMAL.fullmatch(text)

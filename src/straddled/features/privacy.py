@@ -22,8 +22,14 @@ def unlike_any_row(
 
 def distinct_rows(rows: np.ndarray) -> np.ndarray:
     """Each row once and in order, since a mean would be all but equal to a row that is often repeated."""
-    places = {row.tobytes(): place for place, row in enumerate(rows + 0)}  # adding 0 makes -0.0 the same as 0.0
-    return rows[list(places.values())]
+    return rows[distinct_places(rows)]
+
+
+def distinct_places(rows: np.ndarray) -> np.ndarray:
+    """Where each row first occurs."""
+    plain = np.ascontiguousarray(rows + 0)  # adding 0 makes -0.0 the same as 0.0
+    _, firsts = np.unique(plain.view(f"V{plain[0].nbytes}")[:, 0], return_index=True)
+    return np.sort(firsts)
 
 
 def coarse(points: np.ndarray, span: np.ndarray, direction: int = 1) -> np.ndarray:

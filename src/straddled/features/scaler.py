@@ -51,6 +51,16 @@ class Scaler:
     def unscale(self, scaled: np.ndarray) -> np.ndarray:
         return self.bends.undo(scaled * self.spread_back + self.offset)
 
+    def straightened(self, scaled: np.ndarray) -> np.ndarray:
+        """Scaled rows with their bends undone, so that each feature is a linear function of its value."""
+        bent = self.bends.features
+        if not len(bent):
+            return scaled
+        straight = scaled.copy()
+        values = np.sinh(np.clip(scaled[:, bent] * self.spread[bent] + self.offset[bent], -80, 80))
+        straight[:, bent] = np.clip(values / np.cosh(self.offset[bent]), -FARTHEST, FARTHEST)
+        return straight
+
     @property
     def spread_back(self) -> np.ndarray:
         """What `unscale` multiplies by. A constant comes back as itself."""

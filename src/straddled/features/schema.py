@@ -50,6 +50,11 @@ class Schema:
         return [slice(start, end) for start, end in pairwise([0, *ends])]
 
     @cached_property
+    def firsts(self) -> np.ndarray:
+        """The first feature of each column."""
+        return np.array([span.start for span in self.spans])
+
+    @cached_property
     def categories(self) -> list[slice]:
         """The features of each column that has several."""
         return [span for span in self.spans if span.stop - span.start > 1]

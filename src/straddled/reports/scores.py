@@ -46,7 +46,7 @@ def score_histogram(
 ) -> None:
     with figure(path, 7, 4) as drawing:
         axes = drawing.subplots()
-        bins = np.histogram_bin_edges(scores, 40).tolist()
+        bins = np.histogram_bin_edges(scores[~np.isnan(scores)], 40).tolist()
         for name, mask in _groups(labels).items():
             axes.hist(scores[mask], bins, histtype="step", linewidth=1.5, label=name)
         axes.axvline(threshold, color="black", linestyle="--", linewidth=1, label="threshold")

@@ -15,7 +15,7 @@ def write_training(result: TrainingResult, folder: Path) -> None:
     assessment = result.assessment
     labels = result.split.labels
     if assessment and labels is not None:
-        label_name = str(result.data.label_name)
+        label_name = str((result.data.validation or result.data).label_name)
         scores.score_histogram(assessment.score, labels, label_name, result.model.threshold(), folder / "scores.png")
         codes = {"latent space of the validation rows": assessment.codes}
         scores.latent_space(codes, labels, label_name, folder / "latent.png")

@@ -13,30 +13,38 @@ class Evidence(NamedTuple):
 
     rows: np.ndarray  # with the blanks filled in
     blank: np.ndarray  # which cells those were
+    straight: np.ndarray  # the same rows, but with no heavy tail scaled like a logarithm
     codes: np.ndarray
     outputs: np.ndarray
     categories: Sequence[slice] = ()  # the features of each column that has several; the last is its pool's
 
+    def take(self, index: np.ndarray | slice) -> "Evidence":
+        *arrays, categories = self
+        return Evidence._make([*(array[index] for array in arrays), categories])
+
+
+class Finding(NamedTuple):
+    """What a part makes of a block of rows: distances, blame or both. Both are 0 or more, and larger is odder."""
+
+    distances: np.ndarray | None = None  # for each row, in any unit
+    blame: np.ndarray | None = None  # for each cell, in standard deviations
+
 
 @dataclass(frozen=True, eq=False)
 class Part(ABC):
-    """One view of how odd a row is. It gives distances, blame or both.
+    """One view of how odd a row is.
 
     A part is a frozen dataclass whose fields are the arrays to store. None of them may hold a training row.
     """
 
     @classmethod
     @abstractmethod
-    def fit(cls, evidence: Evidence, rng: np.random.Generator) -> Self:
-        """Learn from a sample of the training rows."""
+    def fit(cls, evidence: Evidence, contamination: float, rng: np.random.Generator) -> Self:
+        """Learn from a sample of the training rows, of which the share `contamination` may be anomalies."""
 
-    def distances(self, evidence: Evidence) -> np.ndarray | None:
-        """For each row, 0 or more, in any unit. Larger is odder."""
-        return None
-
-    def blame(self, evidence: Evidence) -> np.ndarray | None:
-        """For each cell, 0 or more, in standard deviations. Larger is more to blame."""
-        return None
+    @abstractmethod
+    def inspect(self, evidence: Evidence) -> Finding:
+        """A row's finding must not depend on the other rows, nor grow because a cell is blank."""
 
 
 def squared_lengths(points: np.ndarray) -> np.ndarray:
