@@ -18,6 +18,7 @@ from ..detection.overview import Overview, percent
 from ..detection.prediction import cell_text
 from ..detection.scoring import Highest, Scored, Scoring
 from ..io.files import drafted
+from ..io.tables import FileTable
 from .chart import ScoreChart
 from .trace import Trace
 
@@ -76,9 +77,10 @@ class Page:
         environment.filters |= {"percent": percent, "count": "{:,}".format, "short": _short}
         template = environment.from_string(files(__package__).joinpath("page.html.jinja").read_text(encoding="utf-8"))
         overview = self.overview
+        table = self.scoring.table
         text = template.render(
             signature=SIGNATURE,
-            name=self.scoring.table.name,
+            title=f"Unusual rows in {_short(table.name)}" if isinstance(table, FileTable) else "Unusual rows",
             model=overview.model,
             overview=overview,
             chart=ScoreChart(self.trace, overview.threshold, overview.promise),
