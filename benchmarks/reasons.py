@@ -47,7 +47,7 @@ def trained(frame):
 
 
 def planted(model, clean, fault, rng):
-    """The rows that a fault changed, their clean selves, and the column of each. A category can only be swapped."""
+    """The rows that a fault changed, and the column of each. A category can only be swapped."""
     names = [name for name, role in model.roles.items() if role == "number" or fault == "swapped"]
     columns = rng.choice(names, len(clean))
     faulty = clean.copy()
@@ -63,27 +63,34 @@ def planted(model, clean, fault, rng):
         chosen = ((columns == name) & cells.notna() & wrong.notna() & (wrong != cells)).to_numpy(bool)
         faulty[name] = cells.mask(chosen, wrong)
         changed |= chosen
-    return faulty[changed], clean[changed], columns[changed]
+    return faulty[changed], columns[changed]
 
 
-def expectation_error(model, clean, answers):
-    """The median distance of `expected_1` from the value before the fault, in standard deviations."""
-    errors = [np.zeros(0)]
-    for name, rows in answers.groupby("reason_1"):
-        if model.roles[name] == "number" and clean[name].std() > 0:
-            errors.append(np.abs(rows.expected_1.astype(float) - clean[name][rows.index]) / clean[name].std())
-    return np.median(np.concatenate(errors))
+def expectation_errors(model, clean, answers):
+    """In standard deviations, for the rows whose first reason is the right column, and a number."""
+    errors = np.full(len(answers), np.nan)
+    for name, role in model.roles.items():
+        is_right = ((answers.reason_1 == name) & (answers.column == name)).to_numpy()
+        if role == "number" and clean[name].std() > 0:
+            rows = answers[is_right]
+            errors[is_right] = np.abs(rows.expected_1.astype(float) - clean[name][rows.index]) / clean[name].std()
+    return errors
 
 
-def measure(frame):
+def flagged_rows(frame):
+    """With each one's fault, its column, and how far `expected_1` is from the value before the fault."""
     model, clean = trained(frame)
     rng = np.random.default_rng(0)
     found = []
     for fault in FAULTS:
-        faulty, _, columns = planted(model, clean, fault, rng)
+        faulty, columns = planted(model, clean, fault, rng)
         answers = model.predict(faulty, reasons=2).assign(fault=fault, column=columns)
-        found.append(answers[answers.is_anomaly])
-    flagged = pd.concat(found)
+        answers["miss"] = expectation_errors(model, clean, answers)
+        found.append(answers.loc[answers.is_anomaly, ["fault", "column", "reason_1", "reason_2", "miss"]])
+    return pd.concat(found)
+
+
+def measure(flagged):
     is_first = (flagged.reason_1 == flagged.column).to_numpy()
     is_second = (flagged.reason_2 == flagged.column).to_numpy()
     by_fault = pd.Series(is_first).groupby(flagged.fault.to_numpy()).mean().reindex(FAULTS)
@@ -92,12 +99,13 @@ def measure(frame):
         **by_fault,
         "all": is_first.mean(),
         "in the first two": (is_first | is_second).mean(),
-        "error of expected_1": expectation_error(model, clean, flagged[is_first]),
+        "error of expected_1": flagged.miss.median(),
     }
 
 
 if __name__ == "__main__":
     tables = oddbench_tables() if sys.argv[1:] == ["oddbench"] else real_tables()
-    table = pd.DataFrame.from_dict({name: measure(frame) for name, frame in tables}, orient="index")
-    table.loc["mean"] = table.mean()
+    flagged = {name: flagged_rows(frame) for name, frame in tables}
+    flagged["together"] = pd.concat(flagged.values())
+    table = pd.DataFrame.from_dict({name: measure(rows) for name, rows in flagged.items()}, orient="index")
     print(markdown(table.round(3).astype({"flagged": int}).astype(object).fillna("").reset_index(names="data")))

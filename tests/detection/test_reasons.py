@@ -56,6 +56,14 @@ def test_a_planted_fault_is_the_first_reason_and_its_true_value_is_expected(mode
     assert (answers.expected_1[found] - clean[column][found]).abs().median() < 0.1 * clean[column].std()
 
 
+def test_an_ordinary_value_in_the_wrong_row_is_blamed_and_not_the_columns_tied_to_it(model, plant):
+    clean = plant(500, seed=1)
+    for column in ("speed", "flow", "heat", "hum"):
+        answers = model.predict(clean.assign(**{column: np.roll(clean[column], 1)}), reasons=1)
+        assert answers.is_anomaly.mean() > 0.5 and (answers.reason_1[answers.is_anomaly] == column).mean() > 0.95
+        assert answers.reason_1.equals(answers.worst_column)
+
+
 def test_two_faults_are_the_first_two_reasons_and_neither_spoils_the_others_expected_value(model, plant):
     clean = plant(100, seed=1)
     faulty = clean.assign(flow=clean.flow + 9, speed=clean.speed - 300)

@@ -17,6 +17,7 @@ from ..features.scaler import Scaler
 from ..features.schema import Schema
 from ..nn.network import Network
 from .answers import Request, answers_for
+from .blame import column_blame, worst_columns
 from .detector import Detector, Examiner
 from .drift import Baseline
 from .filling import fill_frame
@@ -266,7 +267,7 @@ class Model:
             present = at.start + np.flatnonzero(blanks[at] < len(self.columns))
             evidence = self.examine(scaled[present])
             score[present], blame = self.detector.inspect(evidence)
-            worst[present] = self.schema.owners[blame.argmax(axis=1)]
+            worst[present] = worst_columns(self.schema, self.imputer, evidence.rows, score[present], blame)
             error[present] = _errors(evidence, len(self.columns) - blanks[present])
             codes[present] = evidence.codes
         is_unjudged = len(self.columns) - blanks < self.detector.fewest_values
@@ -276,8 +277,9 @@ class Model:
 
     def blame_scaled(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For a block of scaled rows that each have a value: the scores, and each column's blame, below 0 if blank."""
-        scores, blame = self.detector.inspect(self.examine(rows))
-        return scores, np.maximum.reduceat(blame, self.schema.firsts, axis=1)
+        evidence = self.examine(rows)
+        scores, blame = self.detector.inspect(evidence)
+        return scores, column_blame(self.schema, self.imputer, evidence.rows, scores, blame)
 
     @property
     def examine(self) -> Examiner:
