@@ -85,6 +85,23 @@ def test_fans():
     assert transposed.shape.fan_in == 18
 
 
+@pytest.mark.parametrize("name", ["he_uniform", "glorot_uniform"])
+def test_keras_attention_and_depthwise_layers_get_the_spread_that_keras_gives_them(name):
+    def attention(initializer):
+        layer = layers.MultiHeadAttention(4, 16, kernel_initializer=initializer)
+        layer.build((None, 5, 48), (None, 5, 48))
+        return [layer.query_dense.kernel.numpy(), layer.output_dense.kernel.numpy()]
+
+    def depthwise(initializer):
+        return keras_model((8, 8, 64), layers.DepthwiseConv2D(3, depth_multiplier=4, depthwise_initializer=initializer))
+
+    started = depthwise("zeros")
+    initialize(started, name, seed=0)
+    ours = [*attention(Initializer(name, seed=0)), started.get_weights()[0]]
+    theirs = [*attention(name), depthwise(name).get_weights()[0]]
+    assert [kernel.std() for kernel in ours] == pytest.approx([kernel.std() for kernel in theirs], rel=0.08)
+
+
 def test_equal_layers_differ_and_a_seed_repeats_both():
     first, second = (nn.Sequential(nn.Linear(8, 8), nn.Linear(8, 8)) for _ in range(2))
     for model in (first, second):
