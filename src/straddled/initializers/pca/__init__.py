@@ -19,7 +19,7 @@ from .curves import Curve
 from .dense import build_dense
 from .layerwise import fit_layers
 from .readout import out_of_reach
-from .refine import JUDGING_EXAMPLES, refined
+from .refine import JUDGING_EXAMPLES, is_narrow, refined
 from .wiring import Wiring
 
 
@@ -43,6 +43,8 @@ class Pca:
         notes = {} if warnings else self._as_chain(wiring, examples, rng)
         if not notes:
             notes = fit_layers(wiring, examples, self.ridge, self.steps, rng)
+            notes = refined(wiring, examples, notes)
+        elif is_narrow(examples):
             notes = refined(wiring, examples, notes)
         return Fit(notes, wiring.latent_size, bool(output and output.shape == "straight"), warnings)
 

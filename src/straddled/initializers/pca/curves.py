@@ -51,7 +51,13 @@ class Curve:
         if self.shape == "straight":
             return (values - self(0)) / (self.slope(0, 1) or 1)
         rising = self.values + 1e-6 * LEVELS
-        first = 0 if self.slope(-2.5, -1) > 1e-3 else list(LEVELS).index(-0.25)
+        if self.slope(-2.5, -1) <= 1e-3:
+            lowest = -0.25
+        elif self.slope(-9, -2.5) < 0.5 * self.slope(-2.5, -1):  # it flattens, as exp and softplus do
+            lowest = -2.5
+        else:
+            lowest = -9
+        first = list(LEVELS).index(lowest)
         sums = np.interp(values, np.maximum.accumulate(rising[first:]), LEVELS[first:])
         return sums + np.maximum(values - self.values[-1], 0) / max(self.slope(2.5, 9), 1e-3)
 

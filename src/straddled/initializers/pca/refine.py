@@ -1,4 +1,4 @@
-"""A short run of a second-order optimiser on the whole model, for what no rule can set. It costs under an epoch."""
+"""A short run of a second-order optimiser on the whole model, for what no rule can set."""
 
 import math
 from collections.abc import Sequence
@@ -14,31 +14,41 @@ from .wiring import Wiring
 
 BATCH_SIZE = 32
 RATE = 0.1  # as a share of each array's own size
+LARGEST_SIZE = 0.15  # larger values, such as the biases that lift units over their corners, need fine steps too
 WARM_UP = 10
 JUDGING_EXAMPLES = 256
+JUDGING_CELLS = 100_000  # so that narrow examples, among which the few odd ones count for much, are judged in numbers
 # The budget is counted in multiplications and not on the clock, so that a seed gives the same weights on any machine.
 EPOCH_SHARE = 0.7
 FEWEST_STEPS, MOST_STEPS = 30, 400
 LEAST_WORK = 3e10  # for a model that the rules serve badly; about a second
+NARROW = 256  # values in an example
+NARROW_EPOCHS = 6
 CALL_WORK = 4e6  # what a framework's own overhead for one layer is worth
+
+
+def is_narrow(examples: Examples) -> bool:
+    """As a table's rows are. A network can then do far better than PCA, and Adam is slow to leave a linear start."""
+    return examples.targets.shape[1] <= NARROW
 
 
 def refined(wiring: Wiring, examples: Examples, notes: Notes) -> Notes:
     """The notes afterwards. If the model has not gained, it goes back to what the rules had made."""
     model = wiring.model
     free = _free_parameters(wiring)
-    steps = _steps(wiring, examples.epoch, free)
+    steps = _steps(wiring, examples, free)
     if steps < FEWEST_STEPS or not free:
         return notes
     statistics = [weight for call in model.calls for weight in call.statistics or ()]
     saved = {weight: weight.read() for weight in [*free, *statistics]}
-    judge = Sampler(model, examples[-JUDGING_EXAMPLES:])  # the last to be trained on
-    before = judge.error(JUDGING_EXAMPLES)
+    count = max(JUDGING_EXAMPLES, JUDGING_CELLS // examples.targets.shape[1])
+    judge = Sampler(model, examples[-count:])  # the last to be trained on
+    before = judge.error(count)
     with np.errstate(all="ignore"):
         _descend(wiring, examples, free, steps)
         for place in range(len(model.calls)):
             measure_statistics(Sampler(model, examples), place)
-        has_gained = judge.error(JUDGING_EXAMPLES) < before
+        has_gained = judge.error(count) < before
     if not has_gained:
         for weight, values in saved.items():
             weight.write(values)
@@ -60,7 +70,7 @@ def _free_parameters(wiring: Wiring) -> list[Weight]:
     return [weight for weight in wiring.model.parameters if id(weight.variable) in variables]
 
 
-def _steps(wiring: Wiring, epoch: int, free: Sequence[Weight]) -> int:
+def _steps(wiring: Wiring, examples: Examples, free: Sequence[Weight]) -> int:
     shapes = {id(weight.variable): weight.read().shape for weight in wiring.model.parameters}
     products = 0.0  # for one example, forward
     for call in wiring.calls:
@@ -72,12 +82,16 @@ def _steps(wiring: Wiring, epoch: int, free: Sequence[Weight]) -> int:
     products += positions * sum(math.prod(shape) for key, shape in shapes.items() if key not in ruled)
 
     step_work = 3 * BATCH_SIZE * products + CALL_WORK * len(wiring.calls)
-    budget = EPOCH_SHARE * step_work * epoch / BATCH_SIZE
+    optimizer_work = sum(Soap.work(shapes[id(weight.variable)]) for weight in free)
+    step_cost = step_work + optimizer_work + CALL_WORK
+    epoch_steps = examples.epoch / BATCH_SIZE
+    steps = EPOCH_SHARE * epoch_steps * step_work / step_cost
     is_awkward = any(call.mirrored or call.window.groups > 1 for call in wiring.calls)
     if is_awkward or not wiring.heads or not ruled.issuperset(shapes):
-        budget = max(budget, LEAST_WORK)
-    optimizer_work = sum(Soap.work(shapes[id(weight.variable)]) for weight in free)
-    return min(int(budget / (step_work + optimizer_work + CALL_WORK)), MOST_STEPS)
+        steps = max(steps, LEAST_WORK / step_cost)
+    elif is_narrow(examples):
+        steps = max(steps, min(LEAST_WORK / step_cost, NARROW_EPOCHS * epoch_steps))
+    return min(int(steps), MOST_STEPS)
 
 
 def _reach(call: Any) -> float:
@@ -107,7 +121,7 @@ def _descend(wiring: Wiring, examples: Examples, free: Sequence[Weight], steps: 
 def _size(array: np.ndarray) -> float:
     """Biases often start at 0, and have far to go."""
     smallest = 0.01 if array.ndim > 1 else 0.1
-    return max(float(np.sqrt(np.square(array).mean())), smallest)
+    return float(np.clip(np.sqrt(np.square(array).mean()), smallest, LARGEST_SIZE))
 
 
 def _squares_slope(outputs: Any, targets: Any) -> Any:

@@ -23,10 +23,11 @@ def balanced_deviation(wiring: Wiring, place: int, inputs: np.ndarray, data_devi
         links = [link for link in links if wiring.next_layers(link.target)]
         if not links or any(wiring.norm_of(link.target) is not None for link in links):
             return 1.0
-        place = links[0].target
+        link = max(links, key=lambda link: link.target)  # the shortest way to the output
+        place = link.target
         call = wiring.calls[place]
         taps_in_use = 1 / math.prod(call.window.strides) if call.window.transposed else 1
-        mean_size = 0.45 if links[0].curve.shape == "rectifying" else 0.8  # of a unit whose sums have a deviation of 1
+        mean_size = 0.45 if link.curve.shape == "rectifying" else 0.8  # of a unit whose sums have a deviation of 1
         sizes.append(mean_size * taps_in_use * call.fan_in / call.window.groups)
         last_deviation = _fixed_deviation(wiring, place, data_deviation)
     logs = np.log(np.maximum(sizes, 1e-12))

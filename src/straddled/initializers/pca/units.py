@@ -43,7 +43,8 @@ def design(
     rng: np.random.Generator,
 ) -> Units:
     """`needed` components must pass for the bottleneck to be filled. Spare units bend within the data, as hinges."""
-    carried = min(carried_count(width, needed), len(importance))
+    room = width if curve.shape == "straight" else carried_count(width, needed)  # a straight unit cannot be a hinge
+    carried = min(room, len(importance))
     sizes = np.sqrt(importance[:carried] / importance[0])  # half of a component's size before the unit, half after
     scores = scores[:, :carried]
     if dropout:
@@ -58,7 +59,8 @@ def design(
         directions, cuts = random_hinges(scores, importance[:carried], spare, rng)
         size = 2.0 if curve.shape == "saturating" else SPARE_SIZE * np.median(sizes)
         mix = np.hstack([units.mix, size * directions])
-        units = Units(mix, np.concatenate([units.offsets, size * cuts]), f"{units.note} and {spare} hinges")
+        kind = "mixtures of them" if curve.shape == "straight" else "hinges"
+        units = Units(mix, np.concatenate([units.offsets, size * cuts]), f"{units.note} and {spare} {kind}")
     return units._replace(mix=np.pad(units.mix, ((0, len(importance) - carried), (0, 0))))
 
 
