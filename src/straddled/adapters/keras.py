@@ -200,7 +200,7 @@ def _depthwise_slot(name: str, layer: keras.Layer, variable: Any, bias: Weight |
 
 def _weight(layer_name: str, variable: Any, turn: Callable = np.asarray) -> Weight:
     def write(values: np.ndarray) -> None:
-        variable.assign(ops.cast(turn(values).reshape(variable.shape), variable.dtype))
+        variable.assign(turn(values).reshape(variable.shape))
 
     return Weight(
         f"{layer_name}/{variable.name}", variable, variable.trainable, lambda: turn(as_array(variable)), write

@@ -10,7 +10,7 @@ from ...nn.principal import principal_axes
 from ..contracts import require_autoencoder
 from .balance import balanced
 from .hinges import best_hinges, random_hinges
-from .readout import fit_readout, out_of_reach, row_weights
+from .readout import fit_readout, out_of_reach, row_weights, sigmoid_ridge
 
 # The cost is bounded by sampling: (fewest rows, most rows, most values) for the components and for the fit.
 COMPONENT_SAMPLE = 2_000, 20_000, 12_000_000
@@ -67,7 +67,10 @@ def build_dense(
 
     # The ridge spares the components, so that a linear output is at least as good as PCA.
     hinges = signal.shape[1] - carried
-    ridges = np.repeat([1e-6, ridge + 0.1 * (hinges / len(rows)) ** 2], [carried, hinges])  # few rows support few
+    ridge += 0.1 * (hinges / len(rows)) ** 2  # few rows support few
+    if output.name == "sigmoid":
+        ridge += sigmoid_ridge(hinges, len(rows), missed**2)
+    ridges = np.repeat([1e-6, ridge], [carried, hinges])
     layers.append(fit_readout(signal, rows, weights, output, ridges, steps))
     return balanced(Network(tuple(layers)), sample(rows, 256, rng), rng)
 

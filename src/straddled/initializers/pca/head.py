@@ -6,7 +6,7 @@ from ...nn.activations import Activation
 from ...nn.probing import Notes
 from .canvas import Canvases
 from .patches import patches
-from .readout import fit_readout
+from .readout import fit_readout, sigmoid_ridge
 from .regression import whitened
 from .sampling import Sampler
 from .wiring import Wiring
@@ -32,6 +32,7 @@ def fit_head(
         low, high = curve.limits
         shares = np.clip((targets - low) / (high - low), 0, 1).astype(np.float32)
         ridges = np.maximum(1 / np.maximum(features.values.var(axis=0), 1e-12) - 1, 1e-4)  # those that `whitened` meant
+        ridges *= 1 + sigmoid_ridge(len(ridges), len(shares), _unexplained(features.values, shares)) / ridge
         layer = fit_readout(features.values, shares, np.ones(len(shares), "f"), Activation("sigmoid"), ridges, steps)
         sums = features.mixed(layer.kernel / curve.steepness, layer.bias / curve.steepness)
     else:
@@ -39,6 +40,12 @@ def fit_head(
         mean = wanted.mean(axis=0) if call.bias else 0.0
         sums = features.mixed(features.values.T @ (wanted - mean) / len(wanted), mean)
     return call.write(sums.reader, sums.shift, "fitted to the data")
+
+
+def _unexplained(features: np.ndarray, targets: np.ndarray) -> float:
+    """The share of the targets' variance that is left by a linear fit on whitened features."""
+    covariances = features.T @ (targets - targets.mean(axis=0)) / len(targets)
+    return max(1 - float(np.square(covariances).sum() / (targets.var(axis=0).sum() + 1e-20)), 0)
 
 
 def _sample(sampler: Sampler, canvases: Canvases, place: int, rng: np.random.Generator) -> list[np.ndarray]:

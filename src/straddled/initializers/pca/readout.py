@@ -23,6 +23,14 @@ def row_weights(errors: np.ndarray) -> np.ndarray:
     return weights / weights.mean()
 
 
+def sigmoid_ridge(inputs: int, rows: int, unexplained: float) -> float:
+    """A sigmoid output overfits as there are more inputs for each row, and more variance that they leave unexplained.
+
+    The large weights that come of that are also slow to train.
+    """
+    return 4 * unexplained * inputs / rows
+
+
 def fit_readout(
     signal: np.ndarray,
     targets: np.ndarray,
