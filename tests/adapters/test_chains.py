@@ -74,12 +74,16 @@ def test_what_pca_cannot_serve_is_refused_and_left_as_it_was(make, data, message
         (keras_skip, "skip connection.*use pca"),
         (lambda: Handwritten(torch.sin), "first.weight.*none of the activations"),
         (lambda: Handwritten(nn.BatchNorm1d(16)), "activation.weight"),
-        (lambda: nn.Sequential(nn.Linear(12, 3, bias=False), nn.ReLU(), nn.Linear(3, 12)), "bias.*0.weight"),
         (lambda: nn.Sequential(nn.Tanh(), nn.Linear(12, 3), nn.Linear(3, 12)), "before the first layer"),
     ],
 )
 def test_a_start_for_chains_refuses_other_models_and_leaves_them(make, message):
     assert_refused(make(), "sample_associated", ROWS, message)
+
+
+def test_a_start_that_sets_biases_refuses_a_layer_without_one():
+    model = nn.Sequential(nn.Linear(12, 3, bias=False), nn.Sigmoid(), nn.Linear(3, 12), nn.Sigmoid())
+    assert_refused(model, "rbm", ROWS, "bias.*0.weight")
 
 
 def assert_refused(model, name, data, message):

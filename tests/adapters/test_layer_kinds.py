@@ -225,3 +225,51 @@ def keras_recurrent():
 @pytest.mark.parametrize("make", [lambda: (Recurrent(), fields(1)), keras_recurrent], ids=["torch", "keras"])
 def test_a_recurrent_model_starts_ahead_of_the_mean(make):
     assert share_missed(*make()) < 0.5
+
+
+class Exponential(nn.Module):
+    def forward(self, sums):
+        return sums.exp()
+
+
+def test_an_exponential_output_is_fitted_to_counts_with_many_zeros():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(np.exp(rng.uniform(-1, 1, (150, 2)) @ rng.uniform(-2, 2, (2, 24)))).astype(np.float32)
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(24, 8), nn.BatchNorm1d(8), nn.ReLU(), nn.Linear(8, 24), Exponential())
+    report = initialize(model, data=counts, seed=0)
+    assert report.loss_after < 0.7 * report.loss_before
+
+
+def test_a_deep_model_of_a_table_starts_below_pca():
+    rng = np.random.default_rng(0)
+    rows = np.sin(rng.uniform(-3, 3, (1500, 2)) @ rng.normal(size=(2, 16))).astype(np.float32)
+    rows = np.hstack([rows, rng.random((1500, 8)) < 0.1], dtype=np.float32)
+    torch.manual_seed(0)
+    halves = [
+        (nn.Linear(a, 32), Joined(torch.add, nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 32)), nn.Linear(32, b))
+        for a, b in [(24, 4), (4, 24)]
+    ]
+    report = initialize(nn.Sequential(*halves[0], *halves[1]), data=rows, seed=0)
+    assert report.loss_after < 0.6 * report.pca_loss
+
+
+class SmallVae(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.hidden = nn.Linear(24, 8)
+        self.mean = nn.Linear(8, 2)
+        self.log_variance = nn.Linear(8, 2)
+        self.decoder = nn.Linear(2, 24)
+
+    def forward(self, rows):
+        hidden = self.hidden(rows).relu()
+        mean = self.mean(hidden)
+        return self.decoder(mean + torch.randn_like(mean) * (self.log_variance(hidden) / 2).exp())
+
+
+def test_sampling_noise_is_not_taken_for_a_skip_connection():
+    for seed in range(30):
+        torch.manual_seed(seed)
+        report = initialize(SmallVae(), data=fields(0, 40), seed=seed, output="values")
+        assert "latent means" in report.set["mean.weight"]

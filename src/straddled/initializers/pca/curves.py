@@ -50,10 +50,13 @@ class Curve:
         """For a curve that does not saturate. What lies below a rectifier's reach goes just past its corner."""
         if self.shape == "straight":
             return (values - self(0)) / (self.slope(0, 1) or 1)
+        if np.allclose(self.values, np.exp(LEVELS), rtol=0.01):  # as for counts, among which are many zeros
+            typical = values.clip(0).sum() / max((values > 0).sum(), 1)
+            return np.log(values.clip(0.15 * typical + 1e-6))
         rising = self.values + 1e-6 * LEVELS
         if self.slope(-2.5, -1) <= 1e-3:
             lowest = -0.25
-        elif self.slope(-9, -2.5) < 0.5 * self.slope(-2.5, -1):  # it flattens, as exp and softplus do
+        elif self.slope(-9, -2.5) < 0.5 * self.slope(-2.5, -1):  # it flattens, as softplus does
             lowest = -2.5
         else:
             lowest = -9

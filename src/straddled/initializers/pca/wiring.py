@@ -16,6 +16,7 @@ from .curves import LEVELS, STRAIGHT, Curve
 
 PASSING = ("norm", "dropout")  # these are skipped while probing
 REPEATS = 16  # of one example, to tell sampling noise from a signal
+NOISE_MARGIN = 7  # in deviations, so that among thousands of noisy cells none passes for a signal
 LATENT_NOISE = 0.2  # a VAE's first standard deviation, beside means of unit variance
 LOG_VARIANCES = np.array([-10, -5, -4, -3.2, -2.4, -1.6, -1, 0, 0.2, 0.5], np.float32)  # or whatever its head gives
 
@@ -163,7 +164,7 @@ class Wiring:
         levels = np.where(units, self._by_example(source, LEVELS), np.float32(0))
         for target, values in self._observe({source: levels}, len(LEVELS)).items():
             if target > source:
-                cells = np.abs(values[-2] - values[1]) > 1e-4 + 3 * self.noise[target]
+                cells = np.abs(values[-1] - values[0]) > 1e-4 + NOISE_MARGIN * self.noise[target]
                 if cells.any():
                     links.append(Link(source, target, Curve(values[:, cells].mean(axis=1)), cells))
         return links
