@@ -89,9 +89,13 @@ def _mixture(rows: np.ndarray, single: Mixture, ridge: float) -> Mixture:
 
 
 def _settled(single: Mixture, rows: np.ndarray, ridge: float) -> Mixture:
-    """One step fits a single Gaussian, unless there are blanks: they and the covariances depend on each other."""
-    steps = SETTLING_STEPS if np.isnan(rows).any() else 1
-    for _ in range(steps):
+    """Blanks and covariances depend on each other, and take some steps to settle."""
+    if not np.isnan(rows).any():
+        mean = rows.mean(axis=0, keepdims=True)
+        centred = rows - mean
+        covariance = centred.T @ centred / len(rows) + ridge * np.eye(rows.shape[1])
+        return Mixture.around(mean, covariance[None], np.ones(1))
+    for _ in range(SETTLING_STEPS):
         single = single.refitted(rows, ridge)
     return single
 
