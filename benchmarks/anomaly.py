@@ -85,7 +85,7 @@ def ablations(model, rows):
     for name in findings:
         scores[f"without {name}"] = calibration.combined(deviations.drop(columns=name).to_numpy())
         scores[f"only {name}"] = deviations[name]
-    return scores
+    return {"without clashes": calibration.combined(deviations.to_numpy())} | scores  # which take a category
 
 
 def published(measure):

@@ -1,4 +1,4 @@
-"""Processor seconds to fit and to score, in turns with PyOD's autoencoder; and how time and memory grow with the rows."""
+"""Processor seconds to fit and to score, in turns with PyOD's autoencoder; and growth with the rows."""
 
 import time
 import tracemalloc
