@@ -157,6 +157,7 @@ def test_mlproject_and_the_command_line_are_in_step(root):
 
         assert None not in parsed(everything).values()
         defaults = {key: value for key, value in parsed(required).items() if key not in required}
+        assert defaults.pop("track", True) is True  # but for this: an entry point has a run, and logs to it
         declared = [p for p in command.params if defaults.get(p.name) and p.expose_value and not p.required]
         assert all(p.default == ([defaults[p.name]] if p.multiple else defaults[p.name]) for p in declared)
 
