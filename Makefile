@@ -44,6 +44,6 @@ leaderboard: .venv/core
 	touch $@
 
 .venv/dev .venv/bench: .venv/tested.txt pyproject.toml
-	$(INSTALL) ".[torch,keras,dask,hashing,$(@F)]"
+	$(INSTALL) ".[torch,keras,onnx,dask,hashing,$(@F)]"
 	$(COMPILE)
 	touch $@

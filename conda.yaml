@@ -11,6 +11,7 @@ dependencies:
       - --prefer-binary
       - chardet==7.8.0
       - click==8.5.1
+      - cloudpickle==3.1.3
       - dask==2026.11.0
       - distributed==2026.11.0
       - faiss-cpu==1.16.1; sys_platform != "darwin"
@@ -19,6 +20,7 @@ dependencies:
       - jinja2==3.1.6
       - joblib==1.6.0
       - keras==3.16.0
+      - llvmlite==0.50.0; sys_platform != "darwin" or platform_machine != "x86_64"
       - matplotlib==3.11.2
       - mlflow==3.19.0
       - numba==0.68.1; sys_platform != "darwin" or platform_machine != "x86_64"
@@ -33,6 +35,7 @@ dependencies:
       - psycopg-binary==3.3.11
       - pyarrow==26.0.1
       - python-calamine==0.12.0
+      - requests==2.34.2
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - sqlalchemy==2.1.10

@@ -12,6 +12,7 @@ DAMAGE = (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile
 EXTRAS = {
     "torch": ("torch", "torch"),
     "keras": ("keras", "keras tensorflow"),
+    "onnx": ("onnx", "onnx"),
     "dask": ("distributed", "distributed"),
     "hashing": ("faiss", "faiss-cpu"),
 }

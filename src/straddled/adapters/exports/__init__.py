@@ -1,4 +1,4 @@
-"""From our arrays to a framework's model. Each module has `export`, `in_own_units`, `called` and `in_shape`."""
+"""From our arrays to a framework's model. `torch` and `keras` have `export`, `in_own_units`, `called`, `in_shape`."""
 
 from importlib import import_module
 from types import ModuleType
