@@ -67,6 +67,23 @@ def sensors():
 
 
 @pytest.fixture(scope="session")
+def plant():
+    """Makes logs with a row every 15 minutes: a daily load, a flow that follows it, a heat that sways, and a mode."""
+
+    def make(count=1200, seed=0, start="2026-01-05"):
+        rng = np.random.default_rng(seed)
+        time = pd.date_range(start, periods=count, freq="15min")
+        load = 50 + 10 * np.sin(2 * np.pi * (time.hour + time.minute / 60) / 24) + rng.normal(size=count)
+        sway = pd.Series(rng.normal(size=count + 50)).ewm(span=6).mean().to_numpy()[50:]
+        columns = {"load": load, "flow": 2 * load + rng.normal(size=count), "heat": 70 + 3 * sway}
+        return pd.DataFrame({"time": time, **columns, "mode": rng.choice(["auto", "hand"], count)}).round(
+            dict.fromkeys(columns, 3)
+        )
+
+    return make
+
+
+@pytest.fixture(scope="session")
 def posts():
     """Makes short texts on four subjects, each with words of its own among words that all share."""
 

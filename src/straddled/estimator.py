@@ -53,6 +53,10 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         max_norm: The greatest length of a unit's incoming weights.
         tied: Whether the decoder's kernels are the encoder's, transposed.
         categorical: Columns that are categories although they hold numbers: names, or for an array positions.
+        time: For a log, its column of times, or `"rows"` if it is in order. Each row is then judged with its past, so
+            every later call takes a stretch of the log too.
+        window: With `time`, the rows in a window. By default it is chosen from the data.
+        group: With `time`, a column that tells machines apart.
         preset: `"practical"` or `"paper"`.
         quantile: The share of new normal rows that `predict` leaves unflagged.
         contamination: `"auto"` fits robustly, in case some rows are anomalies, and 0 says that none is. With a share
@@ -100,6 +104,9 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         max_norm: float | None = None,
         tied: bool | None = None,
         categorical: str | Sequence[str | int] | None = None,
+        time: str | Sequence[str] | None = None,
+        window: int | None = None,
+        group: str | None = None,
         preset: str = "practical",
         quantile: float = DEFAULT_QUANTILE,
         contamination: str | float = AUTO,
@@ -131,6 +138,9 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         self.max_norm = max_norm
         self.tied = tied
         self.categorical = categorical
+        self.time = time
+        self.window = window
+        self.group = group
         self.preset = preset
         self.quantile = quantile
         self.contamination = contamination
@@ -144,7 +154,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         if not self._by_name:
             X = self._checked(X, reset=True, ensure_min_samples=FEWEST_ROWS)
         options = self._options()
-        if self.categorical is not None and not self._by_name:
+        if (self.categorical is not None or self.time is not None) and not self._by_name:
             options["keep"] = list(range(X.shape[1]))
         result = train(X, **options)
         self.left_out_ = dict(result.data.unused)

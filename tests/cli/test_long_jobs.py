@@ -15,6 +15,7 @@ import optuna
 import pandas as pd
 import psutil
 import pytest
+import requests
 import torch
 from mlflow import MlflowClient
 from mlflow.entities import Param
@@ -126,11 +127,36 @@ def test_a_users_model_is_resumed_only_if_interrupted_and_unchanged(store, senso
     assert resumed(3).network.kernels[0].shape == (6, 3)
 
 
-def test_training_outlives_its_tracking_server(store, cli, server, monkeypatch, assert_usual_table):
+def assert_a_log_is_registered_and_served(cli, server, plant):
+    """With categories and a time, through the tracking server that the environment names."""
+    plant().to_csv("log.csv", index=False)
+    cli("train --data log.csv --time time --epochs 2 --register plant")
+    model = straddled.load("models:/plant@champion")
+    log = plant(200, seed=1, start="2026-02-02").astype({"time": str})
+    log.loc[199, "mode"] = "fire"
+    whole = model.predict(log)
+    with server("mlflow", "models", "serve", "-m", "models:/plant@champion", "--env-manager", "local") as address:
+        for end in (1, 30, 170, 200):
+            records = log[:end].tail(model.history).to_dict("records")
+            reply = requests.post(f"{address}/invocations", json={"dataframe_records": records}, timeout=60)
+            newest = reply.json()["predictions"][-1]
+            assert newest["score"] == pytest.approx(whole.score[end - 1], abs=1e-9)
+        assert (newest["is_anomaly"], newest["worst_column"]) == (True, "mode")
+        as_csv = {"headers": {"Content-Type": "text/csv"}, "timeout": 60}
+        reply = requests.post(f"{address}/invocations", log[::-1].to_csv(index=False), **as_csv)
+        assert [row["score"] for row in reply.json()["predictions"]] == pytest.approx(whole.score[::-1].tolist())
+        reply = requests.post(f"{address}/invocations", log.assign(time="soon").to_csv(index=False), **as_csv)
+        assert reply.status_code == 400 and "must be a date" in reply.text
+
+
+def test_a_tracking_server_serves_a_log_and_training_outlives_it(
+    store, cli, server, monkeypatch, assert_usual_table, plant
+):
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     local = store.tracking_uri
     with server("mlflow", "server", "--workers", "1", "--backend-store-uri", local) as address:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+        assert_a_log_is_registered_and_served(cli, server, plant)
         process = started(f"{COMPARE} --jobs 1", store, 1)
     errors = process.communicate()[1]
     assert process.returncode == 1 and "--resume" in errors and "Traceback" not in errors

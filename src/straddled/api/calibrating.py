@@ -16,6 +16,7 @@ from ..detection.overview import Overview, percent
 from ..detection.prediction import watched
 from ..detection.scoring import Scoring
 from ..detection.storage import WITHIN_MLFLOW_MODEL
+from ..detection.threshold import NormalScores
 from ..io.results import MODEL, Outputs, results_folder
 from ..reports.console import Console
 from .registering import register_model
@@ -142,8 +143,7 @@ def _normal_scores(scoring: Scoring, overview: Overview, label: Any, normal: Any
 
 
 def _recalibrated(earlier: Model, scores: np.ndarray, quantile: float) -> Recalibration:
-    calibration = earlier.detector.calibration.on_scores(scores)
-    model = replace(earlier, detector=replace(earlier.detector, calibration=calibration), quantile=quantile)
+    model = earlier.with_threshold(NormalScores.of(scores), quantile)
     measures = {
         "threshold": model.threshold(),
         "earlier_threshold": earlier.threshold(),

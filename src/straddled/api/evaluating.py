@@ -9,6 +9,9 @@ from ..core.spelling import spelled
 from ..detection.evaluation import Evaluation, labelled_scores
 from ..detection.model import Model
 from ..detection.overview import Overview, is_far_above, percent
+from ..detection.scoring import Scoring
+from ..detection.series.evaluation import EventTally
+from ..detection.series.scoring import LogScoring
 from ..io.results import Outputs, results_folder
 from ..reports.console import Console
 from .scoring import inputs_of, opened, scoring_of
@@ -45,7 +48,8 @@ def evaluate(
 
     Returns:
         The evaluation. Its `measures`, and the one row of its `table`, have `auroc`, `average_precision`, `f1`,
-        `false_alarm_rate` and `missed_alarm_rate`, among others.
+        `false_alarm_rate` and `missed_alarm_rate`, among others. For a model trained with `time` they also have
+        `events`, `events_found`, `false_alarms_per_day`, `delay_rows` and `delay_seconds`.
 
     Example:
         ::
@@ -57,7 +61,7 @@ def evaluate(
     overview = Overview(loaded, quantile)
     scoring = scoring_of(loaded, data, read_options)
     with results_folder(out, OUTPUTS, inputs_of(model, scoring), console.warn) as folder:
-        evaluation = Evaluation(labelled_scores(scoring, overview, label, normal), overview.threshold)
+        evaluation = _evaluation(scoring, overview, label, normal)
         console.echo(*scoring.notes, *overview.about_blanks(), str(evaluation), *_cautions(evaluation, overview))
         if out or track:
             _write(evaluation, folder)
@@ -71,6 +75,15 @@ def evaluate(
             console.echo(tracker.directions)
             evaluation = replace(evaluation, run_id=tracker.parent)
     return evaluation
+
+
+def _evaluation(scoring: Scoring, overview: Overview, label: Any, normal: Any) -> Evaluation:
+    if not isinstance(scoring, LogScoring):
+        return Evaluation(labelled_scores(scoring, overview, label, normal), overview.threshold)
+    tally = EventTally(scoring.alarms(overview.threshold))
+    labelled = labelled_scores(scoring, overview, label, normal, [tally])
+    measures = tally.measures(labelled.scores > overview.threshold, labelled.is_anomaly)
+    return Evaluation(labelled, overview.threshold, event_measures=measures)
 
 
 def _cautions(evaluation: Evaluation, overview: Overview) -> list[str]:

@@ -9,6 +9,8 @@ from ..core.spelling import spelled
 from ..data.loading import table_of
 from ..detection.model import Model
 from ..detection.scoring import Scoring
+from ..detection.series.model import SeriesModel
+from ..detection.series.scoring import LogScoring
 from ..features.frames import in_pandas_or_numpy
 from ..io.options import CHOSEN_IN_TRAINING, ReadOptions
 from ..io.tables import FileTable
@@ -27,14 +29,15 @@ def opened(model: Model | str | PathLike) -> Model:
     return load(model)
 
 
-def scoring_of(model: Model, data: Any, read_options: dict[str, Any]) -> Scoring:
+def scoring_of(model: Model, data: Any, read_options: dict[str, Any], is_live: bool = False) -> Scoring:
     """For any kind of table, read as the call's keywords say."""
     for name in CHOSEN_IN_TRAINING:
         if name in read_options:
             raise StraddledError(f"The model's columns were chosen in training. Leave out {spelled(name)}.")
     [parsed] = parse_options(read_options, ReadOptions)
     options = ReadOptions(**parsed)
-    return Scoring(model, table_of(in_pandas_or_numpy(data), options), options)
+    table = table_of(in_pandas_or_numpy(data), options, model.schema, is_live)
+    return LogScoring(model, table, options) if isinstance(model, SeriesModel) else Scoring(model, table, options)
 
 
 def inputs_of(model: Model | str | PathLike, scoring: Scoring) -> list[Any]:

@@ -10,6 +10,7 @@ from ..comparison.result import TrainingResult
 from ..core.errors import StraddledError
 from ..core.options import parse_options
 from ..core.spelling import spelled
+from ..data.clocks import time_suggested
 from ..data.dataset import Dataset
 from ..data.splits import Split, with_groups
 from ..detection.contamination import AUTO, Contamination
@@ -17,7 +18,7 @@ from ..detection.model import DEFAULT_QUANTILE
 from ..detection.shipping import ship
 from ..detection.threshold import check_quantile
 from ..initializers.contracts import Initializer
-from ..io.options import ReadOptions
+from ..io.options import CHOSEN_IN_TRAINING, ReadOptions
 from ..io.results import MODEL, Outputs, results_folder
 from ..reports.console import Console
 from ..training.config import TrainingConfig
@@ -50,8 +51,8 @@ def train(
 
     Args:
         data: A path, the name of a data set, an array or a DataFrame.
-        validation: Rows to report on, in any form that `data` takes. By default, a random fifth. They never
-            set the threshold, and may have a `label` that `data` lacks.
+        validation: Rows to report on, in any form that `data` takes. By default a random fifth, or a log's last.
+            They never set the threshold, and may have a `label` that `data` lacks.
         initializer: Its name, with any options, as in `"straddled:gain=2"`. By default `pca`, or under the
             paper's preset `straddled`.
         preset: `"paper"`, the default for a named data set, or `"practical"`, the default for anything else.
@@ -63,7 +64,8 @@ def train(
         track: Whether to log it all to MLflow.
         register: A name under which to register the model. It implies `track`.
         verbose: Whether to print what the command prints.
-        **options: Any other option of `straddled train`, such as `label="fault"` or `layers=(32, 4, 32)`.
+        **options: Any other option of `straddled train`, such as `label="fault"` or `layers=(32, 4, 32)`. For a log,
+            `time` names its column of times, and each row is then judged with its past.
 
     Returns:
         The result, with the `model`, the summary's `table` and the `curves`.
@@ -92,8 +94,9 @@ def train(
     dataset = load_data(data, validation, read_options, console)
     chosen = preset_for(dataset, preset, settings)
     config = chosen.config(initializer)
-    if config.architecture == "dense":
+    if config.architecture == "dense" and not dataset.log:
         dataset = with_groups(dataset)
+        console.echo(*time_suggested(dataset))
     task = _task_for(dataset, config)
     console.echo(*task.model(dataset).notes)
     job = _Job(task, dataset, task.split(dataset), chosen.rule(), quantile, known, jobs or usable_cores(), console)
@@ -186,7 +189,7 @@ def _register(result: TrainingResult, name: str, validation: Any, read_options: 
     from .registering import register_model
 
     held_out = result.data.validation
-    options = {key: value for key, value in read_options.items() if key not in ("ignore", "keep", "categorical")}
+    options = {key: value for key, value in read_options.items() if key not in CHOSEN_IN_TRAINING}
     options["label"] = (held_out and held_out.label_name) or ""  # the validation rows may have none
     register_model(result, name, validation=validation, verbose=verbose, **options)
 

@@ -19,6 +19,7 @@ from .tables import files_argument, input_paths, out_file_option, quantile_optio
 @click.option("--reasons", type=click.IntRange(0), metavar="N", default=0, help="Add the N columns most to blame.")
 @click.option("--top", type=click.IntRange(1), metavar="N", help="Give only the N highest scores, highest first.")
 @click.option("--report", type=click.Path(path_type=Path), help="Also write one .html page about all the rows.")
+@click.option("--events", type=click.Path(path_type=Path), help="Also write the alarms of a log, one in each row.")
 @field_options(ReadOptions, without=CHOSEN_IN_TRAINING)
 def predict(
     model: str,
@@ -29,17 +30,21 @@ def predict(
     reasons: int,
     top: int | None,
     report: Path | None,
+    events: Path | None,
     **options: Any,
 ) -> None:
     """Score each row of FILE.
 
-    MODEL is a folder or models:/NAME@champion. FILE may be several files, a folder, a glob or - for standard input.
+    MODEL is a folder or models:/NAME@champion. FILE may be several files, a folder, a glob or - for standard input,
+    whose rows are scored as they arrive.
     """
     from ..api.predicting import Prediction
     from ..detection.answers import Request
     from ..tracking.loading import load
 
     paths = input_paths(files, out)
+    if out and events and out.resolve() == events.resolve():
+        raise click.ClickException("--out and --events name the same file. Give each its own.")
     request = Request(quantile, bool(reconstruct), reasons, top)
-    prediction = Prediction(load(model), paths, request, report, verbose=True, read_options=given(options))
+    prediction = Prediction(load(model), paths, request, report, events, verbose=True, read_options=given(options))
     write_table(prediction.tables(), out)

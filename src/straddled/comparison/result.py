@@ -11,9 +11,12 @@ import pandas as pd
 from ..analysis.convergence import Convergence
 from ..core.errors import listing
 from ..data.dataset import Dataset
+from ..data.logs import Log
 from ..data.splits import Split, validation_rows
+from ..detection.contamination import UNKNOWN
 from ..detection.labels import anomaly_class, commonest, detection, label_text
 from ..detection.model import Assessment, Model
+from ..detection.series.packaging import assess_windows, package_log
 from ..initializers.registry import describe
 from ..training.history import RunResult
 from ..training.tasks import TrainingTask
@@ -61,9 +64,19 @@ class TrainingResult:
         """Of the validation rows, where the model gives scores and they have labels."""
         if not isinstance(self.model, Model) or self.split.labels is None:
             return None
+        if self.data.log:
+            return self._assessed_forward(self.data.log)
         task = self.task
         rows = validation_rows(self.data, self.split.scaler, task.config.seed, task.run, task.tuning)
         return self.model.assess_scaled(rows)
+
+    def _assessed_forward(self, log: Log) -> Assessment:
+        """The model has learned from the log's last rows too, so one that has not is judged in its place."""
+        apart = self.data.validation
+        if apart and apart.log:
+            return assess_windows(self.model, apart.log, apart.usable)
+        model = package_log(self.run.network, self.split, log, self.model.quantile, UNKNOWN, is_refitted=False)
+        return assess_windows(model, log, self.data.usable[-len(self.split.validation) :])
 
     @cached_property
     def measures(self) -> dict[str, float]:
@@ -125,7 +138,8 @@ class TrainingResult:
         if not isinstance(self.model, Model):
             return []
         share = 100 * (1 - self.model.quantile)
-        lines = [f"Scores above {self.model.threshold():.3g} are flagged: about {share:.3g}% of rows like these."]
+        about = "at most" if self.data.log else "about"
+        lines = [f"Scores above {self.model.threshold():.3g} are flagged: {about} {share:.3g}% of rows like these."]
         label = (self.data.validation or self.data).label_name
         if "auroc" in self.measures:
             lines.append(

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,12 @@ from ..features.encoder import as_array
 from ..features.roles import Role
 from ..features.scaler import Scaler, needs_robust
 from ..features.schema import Schema
+from ..features.series.clock import Clock, Stamps
 from .labels import Labels, labels_digest
 from .packing import Packing, pack
+
+if TYPE_CHECKING:
+    from .logs import Log
 
 MAX_CLASSES = 100  # a label with more values is a measurement
 LARGEST = np.float64(1e100)  # well short of where squares overflow
@@ -41,6 +46,9 @@ class Dataset:
     label_width: int = 0  # see `Labels`
     notes: tuple[str, ...] = ()  # how the file was read
     groups: np.ndarray | None = None  # rows with the same number are set aside for tuning together, or not at all
+    clock: Clock | None = None  # of a log in time, as it is read
+    stamps: Stamps | None = None  # likewise
+    log: "Log | None" = None  # if the rows are the windows of a log, earliest first
     validation: "Dataset | None" = None  # rows to report on, in place of a random part
     array_shape: tuple[int, ...] | None = None  # of one entry, if the data came as an array
 
@@ -70,7 +78,7 @@ class Dataset:
 
     @cached_property
     def schema(self) -> Schema:
-        return Schema(self.columns, self.form, self.roles)
+        return Schema(self.columns, self.form, self.roles, self.clock)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -119,6 +127,11 @@ class Dataset:
         if not self.array_shape or self.rows.dtype.kind != "f":
             return False
         return self.source == "memory" or any((self.rows[at] % 1 > 0).any() for at in blocks(*self.rows.shape))
+
+    @property
+    def table(self) -> "Dataset":
+        """The rows that the user gave, of which these may be the windows."""
+        return self.log.table if self.log else self
 
     @property
     def sources(self) -> list[str]:

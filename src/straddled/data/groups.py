@@ -49,6 +49,11 @@ def fingerprints(rows: np.ndarray, features: Sequence[str]) -> np.ndarray:
     return hashes
 
 
+def has_memory(rows: np.ndarray) -> bool:
+    """Whether each row is plainly like the one before it."""
+    return _block_length(rows, np.random.default_rng(0)) > 1
+
+
 def _originals(rows: np.ndarray, features: Sequence[str], rng: np.random.Generator) -> np.ndarray:
     """For each row, the first of which it is a copy, or else itself.
 

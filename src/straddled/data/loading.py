@@ -14,6 +14,7 @@ from ..features.columns import numbered
 from ..features.encoder import as_array
 from ..features.frames import are_paths, in_pandas_or_numpy
 from ..features.schema import Schema
+from ..features.series.clock import with_index_columns
 from ..io.formats import image_shape_of
 from ..io.images import Images
 from ..io.options import AS_FOUND, ReadOptions
@@ -22,6 +23,7 @@ from ..io.tables import FileTable, FrameTable, Table
 from .batches import are_batches, as_numpy, read_batches
 from .dataset import Dataset
 from .labels import Labels, read_labels
+from .logs import as_windows
 from .named import NAMED
 from .reading import read_table
 
@@ -46,7 +48,7 @@ def load(source: Any, validation: Any = None, read_options: ReadOptions = AS_FOU
         read_options: How to read both tables.
 
     Returns:
-        The data set, in its own units.
+        The data set, in its own units. With the option `time`, its rows are the windows of the log.
 
     Example:
         >>> frame = pd.DataFrame({"flow": [1.5, 2.5, 2.0], "site": "north", "fault": [0, 1, 0]})
@@ -54,9 +56,9 @@ def load(source: Any, validation: Any = None, read_options: ReadOptions = AS_FOU
         ('flow',)
     """
     data = _training_data(source, read_options, need_label=validation is None)
-    if validation is None:
-        return data
-    return replace(data, validation=read_like(validation, data, read_options, need_label=data.labels is None))
+    if validation is not None:
+        data = replace(data, validation=read_like(validation, data, read_options, need_label=data.labels is None))
+    return as_windows(data, data.clock, read_options.window) if data.clock else data
 
 
 def read_like(source: Any, like: HasSchema, read_options: ReadOptions = AS_FOUND, need_label: bool = True) -> Dataset:
@@ -64,7 +66,7 @@ def read_like(source: Any, like: HasSchema, read_options: ReadOptions = AS_FOUND
     source = _opened(source)
     ready = _ready_made(source)
     if ready is None:
-        return read_table(table_of(source, read_options), read_options, like.schema, need_label)
+        return read_table(table_of(source, read_options, like.schema), read_options, like.schema, need_label)
     if ready.columns != like.schema.columns:
         raise StraddledError(
             f"{spelled('validation')} must have the training data's columns, {listing(like.schema.columns)}, "
@@ -166,12 +168,13 @@ def _ready_made(source: Any) -> Dataset | None:
     return source if isinstance(source, Dataset) else NAMED[source]()
 
 
-def table_of(source: Any, read_options: ReadOptions) -> Table:
-    """Paths, a pandas DataFrame or an array, as blocks of cells."""
+def table_of(source: Any, read_options: ReadOptions, like: Schema | None = None, is_live: bool = False) -> Table:
+    """Paths, a pandas DataFrame or an array, as blocks of cells. With `is_live`, a pipe's come as they arrive."""
     if isinstance(source, pd.DataFrame):
-        return FrameTable(source, "DataFrame")
+        clock = like.clock.names if like and like.clock else (read_options.time, read_options.group)
+        return FrameTable(with_index_columns(source, clock), "DataFrame")
     if are_paths(source):
-        return FileTable(source, read_options)
+        return FileTable(source, read_options, is_live)
     rows, image_shape, shape = _flattened(source)
     table = FrameTable(pd.DataFrame(rows), "array")
     table.image_shape = image_shape

@@ -8,14 +8,16 @@ import pandas as pd
 from ..core.errors import StraddledError, listing
 from ..core.memory import check_size, require_memory
 from ..core.spelling import spelled
-from ..features.columns import UNNAMED, FileFormat, find_column, numbered_width
+from ..features.columns import UNNAMED, FileFormat, find_column, numbered_width, require_columns
 from ..features.markers import EMPTY, FEWEST_ROWS
 from ..features.numbers import NumberReader
 from ..features.profile import Profile
 from ..features.roles import NUMBER, Category, Role, choose_role, takes_texts
 from ..features.schema import Schema
+from ..features.series.clock import ClockReader
 from ..io.options import ReadOptions, columns_named
 from ..io.tables import Table
+from .clocks import check_one_machine, clock_for, clock_notes, fitted_clock
 from .dataset import Dataset
 from .labels import Labels, read_labels
 
@@ -29,6 +31,8 @@ def read_table(table: Table, read_options: ReadOptions, like: Schema | None = No
     label = _label_column(read_options.label or table.label, names, need_label)
     form = FileFormat(read_options.missing_codes, read_options.decimal, numbered_width(names))
     unused: dict[str, str] = {}  # each column that is no feature, with the reason
+    clock = like.clock if like else clock_for(table.head, read_options)
+    clock_names = require_columns(clock.names, names, table.name) if clock else []
     if like:
         candidates = like.find(names, table.name)
         categorical = [name for name, role in zip(candidates, like.column_roles, strict=True) if takes_texts(role)]
@@ -36,13 +40,20 @@ def read_table(table: Table, read_options: ReadOptions, like: Schema | None = No
         unused |= dict.fromkeys(columns_named(read_options.ignore, names), IGNORED)
         if label:
             unused[label] = LABEL
-        candidates = [name for name in names if name not in unused]
+        candidates = [name for name in names if name not in unused and name not in clock_names]
         categorical = columns_named(read_options.categorical, names)
 
     usual_mark = like.form.decimal if like else "auto"
     reader = NumberReader([table.head[name] for name in candidates], form.missing, form.decimal, usual_mark)
     profiles = [Profile(name, reader, name in categorical) for name in candidates]
-    labels = _gather(table, profiles, label, form.decimal)
+    others = _gather(table, profiles, list(dict.fromkeys(filter(None, [label, *clock_names]))))
+    labels = read_labels(others[label], form.decimal) if label else Labels()
+    stamps = None
+    if clock and like:
+        stamps = ClockReader(clock, names, table.name).read(others)
+    elif clock:
+        clock, stamps = fitted_clock(clock, others, table.name)
+        check_one_machine(clock, stamps, table.head)
 
     if like:
         reader.require_numbers()
@@ -71,7 +82,12 @@ def read_table(table: Table, read_options: ReadOptions, like: Schema | None = No
         form=form,
         roles=schema.roles,
         unused=unused,
-        notes=_notes(table, len(rows), schema, profiles, unused),
+        notes=(
+            *_notes(table, len(rows), schema, profiles, unused),
+            *(clock_notes(clock, stamps) if clock and stamps else []),
+        ),
+        clock=clock,
+        stamps=stamps,
     )
 
 
@@ -90,21 +106,20 @@ def _label_column(text: str, names: Sequence[str], required: bool) -> str | None
     return found[0] if found else None
 
 
-def _gather(table: Table, profiles: list[Profile], label: str | None, decimal: str) -> Labels:
-    """Read every block into the profiles, and return the labels."""
+def _gather(table: Table, profiles: list[Profile], others: list[str]) -> pd.DataFrame:
+    """Read every block into the profiles, and return the cells of the other columns that are named."""
     # Checked before the reading, which may take minutes.
     _check_room(table.name, table.estimated_length(), len(profiles))
 
-    label_cells = []
+    cells = []
     count = 0
     for block in table.blocks(skip_empty=True):
         count += len(block)
         check_size(table.name, count, len(profiles))
         for profile in profiles:
             profile.add(block[profile.name])
-        if label:
-            label_cells.append(block[label])
-    return read_labels(pd.concat(label_cells), decimal) if label_cells else Labels()
+        cells.append(block[others])
+    return pd.concat(cells, ignore_index=True)
 
 
 def _choose_roles(profiles: list[Profile], kept: list[str], unused: dict[str, str]) -> dict[str, Role]:

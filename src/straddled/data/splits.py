@@ -15,6 +15,7 @@ from .groups import row_groups, whole_groups
 VALIDATION_SHARE = 0.2
 TUNING_SHARE = 0.1
 MAX_TUNING_ROWS = 20_000
+EARLY_SHARE = 1 - VALIDATION_SHARE - TUNING_SHARE
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ def partition(data: Dataset, seed: int, run: int, tuning: bool) -> tuple[np.ndar
     """The indices of the training, validation and tuning rows.
 
     Each run draws its own validation rows. The tuning rows are the same for all runs of a seed,
-    so that no run reports on a row by which another one chose.
+    so that no run reports on a row by which another one chose. A log is split forward in time.
     """
     rest = data.usable
     needed = 3 if tuning and not data.validation else 2
@@ -56,6 +57,10 @@ def partition(data: Dataset, seed: int, run: int, tuning: bool) -> tuple[np.ndar
             f"Training and validating need at least {needed} rows with values, and {data.name} has {len(rest)}. "
             "Give one row for each example and one column for each feature."
         )
+    if data.log:
+        validation_start = len(rest) - (0 if data.validation else _share(rest, VALIDATION_SHARE))
+        tuning_start = validation_start - (_share(rest, TUNING_SHARE) if tuning else 0)
+        return rest[:tuning_start], rest[validation_start:], rest[tuning_start:validation_start]
     tuning_index = rest[:0]
     if tuning:
         tuning_index = whole_groups(rest, data.groups, TUNING_SHARE, stream(seed, "tuning"), MAX_TUNING_ROWS)

@@ -46,9 +46,12 @@ def with_reasons(model: "Model", scaled: np.ndarray, answers: pd.DataFrame, coun
     if not count:
         return answers
     has_score = answers.score.notna().to_numpy()
-    reasons = reasons_for(model, np.where(has_score[:, None], scaled, np.nan), count).set_axis(answers.index)
+    return spliced(answers, reasons_for(model, np.where(has_score[:, None], scaled, np.nan), count))
+
+
+def spliced(answers: pd.DataFrame, reasons: pd.DataFrame) -> pd.DataFrame:
     split = list(answers.columns).index("code_0")
-    return pd.concat([answers.iloc[:, :split], reasons, answers.iloc[:, split:]], axis=1)
+    return pd.concat([answers.iloc[:, :split], reasons.set_axis(answers.index), answers.iloc[:, split:]], axis=1)
 
 
 def highest(scores: np.ndarray, count: int) -> np.ndarray:

@@ -48,6 +48,8 @@ def judge(new: Contestant, champion: Contestant) -> tuple[bool, str]:
             figures = f"its AUROC is {our_auroc:.4f} and the champion's {their_auroc:.4f}, {sought} {where}"
             return _verdict(figures, gain)
 
+    if new.model.schema.clock or champion.model.schema.clock:
+        return False, f"the errors of windows cannot be compared, so only a binary {spelled('label')} can judge them"
     different = sorted(set(new.model.schema.features) ^ set(champion.model.schema.features))
     if different:
         remedy = f"only a binary {spelled('label')} can compare them"
@@ -76,8 +78,7 @@ def _unseen_rows(contestant: Contestant) -> np.ndarray:
 
 
 def _assess(contestant: Contestant, index: np.ndarray) -> Assessment:
-    model = contestant.model
-    return model.assess_scaled(model.encoder.scale(contestant.data.rows[index]))
+    return contestant.model.assess_among(contestant.data.rows, contestant.data.stamps, index)
 
 
 def _errors(model: Model, codes: np.ndarray, champion: Contestant, index: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A model's scores against the labels of a table."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,7 +16,9 @@ from ..io.options import columns_named
 from .answers import Request
 from .labels import NORMAL_WORDS, detection, label_text
 from .overview import Overview, percent
+from .prediction import Watcher, watched
 from .scoring import Scoring
+from .series.evaluation import events_in_words
 
 ANOMALY_WORDS = {"1", "true", "yes", "y", "anomaly", "anomalous", "abnormal", "outlier", "fault", "fail", "bad"}
 MOST_ARE_NORMAL = 0.75
@@ -30,15 +33,16 @@ class Labelled(NamedTuple):
     normal: str  # which rows are normal, in words
 
 
-def labelled_scores(scoring: Scoring, overview: Overview, label: Any, normal: Any) -> Labelled:
+def labelled_scores(
+    scoring: Scoring, overview: Overview, label: Any, normal: Any, watchers: Sequence[Watcher] = ()
+) -> Labelled:
     """`label` is a column's name, or has a label for each row. `normal` is the label of normal rows, or None."""
     name = _label_column(scoring, label) if isinstance(label, str) else None
     if name and name not in scoring.kept:
         scoring.kept.append(name)
     scores = []
     cells = []
-    for block in scoring.blocks(Request(overview.quantile)):
-        overview.add(block)
+    for block in watched(scoring.blocks(Request(overview.quantile)), [overview, *watchers]):
         scores.append(block.answers.score.to_numpy())
         if name:
             cells.append(block.cells[name])
@@ -102,11 +106,13 @@ class Evaluation:
         labelled: Each row's score, and whether its label is normal or an anomaly.
         threshold: The score above which a row was flagged.
         run_id: The MLflow run, or None if it was not tracked.
+        event_measures: For a log, those of `measures` that count events and alarms.
     """
 
     labelled: Labelled
     threshold: float
     run_id: str | None = None
+    event_measures: dict[str, float] = field(default_factory=dict)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -136,6 +142,7 @@ class Evaluation:
             "threshold": self.threshold,
             "rows": normals + anomalies,
             "anomalies": anomalies,
+            **self.event_measures,
         }
 
     def __str__(self) -> str:
@@ -154,6 +161,8 @@ class Evaluation:
             lines.append(f"False alarms: {percent(measures['false_alarm_rate'])} of the normal rows.")
         if measures["anomalies"]:
             lines.append(f"Missed: {percent(measures['missed_alarm_rate'])} of the anomalies.")
+        if self.event_measures:
+            lines.append(events_in_words(self.event_measures))
         return "\n".join(lines)
 
     __repr__ = __str__

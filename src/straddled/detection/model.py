@@ -1,9 +1,9 @@
 """A trained autoencoder with all that it needs to score rows in their own units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from ..features.encoder import Encoder, as_array, flattened
 from ..features.frames import are_paths, in_pandas_or_numpy
 from ..features.scaler import Scaler
 from ..features.schema import Schema
+from ..features.series.clock import Stamps
 from ..nn.network import Network
 from .answers import Request, answers_for
 from .blame import column_blame, worst_columns
@@ -23,6 +24,7 @@ from .drift import Baseline
 from .filling import fill_frame
 from .imputer import Imputer
 from .parts.contract import Evidence, squared_lengths
+from .threshold import NormalScores
 
 DEFAULT_QUANTILE = 0.99
 
@@ -88,6 +90,16 @@ class Model:
         """From the table's own units to the network's."""
         return self.encoder.scaler
 
+    @property
+    def history(self) -> int:
+        """The rows on which a row's score depends, with itself: 1, unless the model was trained with `time`."""
+        return 1
+
+    @property
+    def example(self) -> pd.DataFrame:
+        """One typical row, with every column that a call must give. It is none of the user's."""
+        return self.encoder.example
+
     def predict(
         self,
         data: Any,
@@ -97,6 +109,7 @@ class Model:
         reasons: int = 0,
         top: int | None = None,
         report: str | PathLike | None = None,
+        events: str | PathLike | None = None,
         verbose: bool = False,
         **read_options: Any,
     ) -> pd.DataFrame:
@@ -110,6 +123,7 @@ class Model:
             reasons: How many of the columns most to blame to give, each with the value that was expected.
             top: Give only so many rows: those with the highest scores, highest first.
             report: An .html file in which to write a page about all the rows.
+            events: For a model trained with `time`, a file in which to write the table that `events` gives.
             verbose: Whether to print what the command prints: the share flagged, and any drift behind it.
             **read_options: How to read the table, such as `missing=-200` or `sheet="May"`.
 
@@ -125,15 +139,39 @@ class Model:
                 frame.join(worst, how="right")
         """
         request = Request(quantile, reconstruct, reasons, top)
-        if are_paths(data) or report or verbose or read_options:
+        if are_paths(data) or report or events or verbose or read_options:
             from ..api.predicting import predict_whole  # it needs Arrow, which a served model does without
 
-            answers = predict_whole(self, data, request, report, verbose, read_options)
+            answers = predict_whole(self, data, request, report, events, verbose, read_options)
         else:
-            answers = answers_for(self, self.encoder.encode(data), request)
+            answers = self.answers(data, request)
         if not isinstance(data, pd.DataFrame):
             return answers
         return answers.set_axis(data.index[answers.index] if top else data.index)
+
+    def events(self, data: Any, quantile: float | None = None, **read_options: Any) -> pd.DataFrame:
+        """Merge a log's flagged rows into alarms, as `straddled predict --events` does.
+
+        Args:
+            data: A DataFrame or the path of a file, as for `predict`.
+            quantile: The share of new normal rows to leave unflagged. By default, as trained.
+            **read_options: How to read the table, such as `missing=-200`.
+
+        Returns:
+            A row for each alarm, earliest first: its `start` and `end`, how many `rows` it spans, its `peak_score`,
+            its `worst_column`, and its group if the model has groups.
+
+        Raises:
+            StraddledError: If the model was trained without `time`.
+
+        Example:
+            ::
+
+                straddled.train("may.csv", time="time").model.events("june.csv")
+        """
+        from ..api.predicting import events_of  # it needs Arrow, which a served model does without
+
+        return events_of(self, data, quantile, read_options)
 
     def assess(self, rows: Any) -> Assessment:
         """The figures of `predict`, as arrays.
@@ -230,7 +268,9 @@ class Model:
 
                 reconstructions = model.decode(model.assess(rows).codes)
         """
-        outputs = self.network.decode(codes)
+        return self._in_own_units(self.network.decode(codes))
+
+    def _in_own_units(self, outputs: np.ndarray) -> np.ndarray:
         if self.schema.roles:
             return self.encoder.decode(outputs).to_numpy(object)
         return self.scaler.unscale(outputs)
@@ -253,6 +293,19 @@ class Model:
         from ..tracking.pyfunc import save_model  # it needs MLflow, which takes seconds to import
 
         save_model(self, Path(folder).expanduser())
+
+    def with_threshold(self, normal: NormalScores, quantile: float) -> Self:
+        """The same model, with its threshold at this quantile of these scores."""
+        calibration = replace(self.detector.calibration, normal=normal)
+        return replace(self, detector=replace(self.detector, calibration=calibration), quantile=quantile)
+
+    def answers(self, data: Any, request: Request) -> pd.DataFrame:
+        """`predict`, for a table in memory. The index has each row's position."""
+        return answers_for(self, self.encoder.encode(data), request)
+
+    def assess_among(self, rows: np.ndarray, stamps: Stamps | None, index: np.ndarray) -> Assessment:
+        """`assess`, for some of a table's unscaled rows. In a log, the others are their past."""
+        return self.assess_scaled(self.encoder.scale(rows[index]))
 
     def assess_scaled(self, scaled: np.ndarray) -> Assessment:
         """`assess`, for features that the encoder has made."""
@@ -297,8 +350,12 @@ class Model:
 
     def predict_scaled(self, scaled: np.ndarray, quantile: float | None, reconstruct: bool) -> pd.DataFrame:
         """`predict`, for features that the encoder has made."""
-        threshold = self.threshold(quantile)
         found = self.assess_scaled(scaled)
+        return self.as_answers(found, quantile, self.network.decode(found.codes) if reconstruct else None)
+
+    def as_answers(self, found: Assessment, quantile: float | None, reconstructions: np.ndarray | None) -> pd.DataFrame:
+        """The columns of `predict`. Any reconstructions are scaled."""
+        threshold = self.threshold(quantile)
         names = np.array([*self.columns, None], object)  # so that -1 finds None
         verdict = {
             "error": found.error,
@@ -308,9 +365,8 @@ class Model:
             "blanks": found.blanks,
         }
         tables = [pd.DataFrame(verdict), pd.DataFrame(found.codes).add_prefix("code_")]
-        if reconstruct:
-            reconstructions = self.encoder.decode(self.network.decode(found.codes))
-            tables.append(reconstructions.add_prefix("reconstruction_"))
+        if reconstructions is not None:
+            tables.append(self.encoder.decode(reconstructions).add_prefix("reconstruction_"))
         return pd.concat(tables, axis=1)
 
     def __repr__(self) -> str:

@@ -1,7 +1,5 @@
 """From a finished training to a model, and the record of which rows it has seen."""
 
-from dataclasses import replace
-
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -28,11 +26,7 @@ def package(
     quantile: float = DEFAULT_QUANTILE,
     contamination: Contamination = UNKNOWN,
 ) -> Model:
-    if not (np.fmax.reduce(split.train) > np.fmin.reduce(split.train)).any():
-        raise StraddledError(
-            f"The rows of {data.name} that were trained on are all the same, so a model would be a copy of that row. "
-            "Give more rows, and rows that differ."
-        )
+    require_variety(split.train, data.name)
     rng = np.random.default_rng(0)
     groups = row_groups(data.rows, data.schema.features) if data.groups is None else data.groups
     with threadpool_limits(1):  # as in training; and during a comparison the other cores are busy
@@ -43,6 +37,14 @@ def package(
     baseline = Baseline.fit(split.train, split.fill)
     model = Model(Encoder(data.schema, split.scaler), result.network, detector, baseline, quantile, imputer)
     return _flagging(model, contamination.share, data, rng) if contamination.share else model
+
+
+def require_variety(rows: np.ndarray, source: str) -> None:
+    if not (np.fmax.reduce(rows) > np.fmin.reduce(rows)).any():
+        raise StraddledError(
+            f"The rows of {source} that were trained on are all the same, so a model would be a copy of that row. "
+            "Give more rows, and rows that differ."
+        )
 
 
 def _imputer(split: Split, data: Dataset) -> Imputer | None:
@@ -57,12 +59,13 @@ def _imputer(split: Split, data: Dataset) -> Imputer | None:
 def _flagging(model: Model, share: float, data: Dataset, rng: np.random.Generator) -> Model:
     """The model, with a threshold that flags this share of the table's own rows."""
     scores = model.assess_scaled(model.scaler.scale(data.rows, sample(data.usable, MOST_SCORES, rng))).score
-    calibration = replace(model.detector.calibration, normal=NormalScores.exactly(scores[~np.isnan(scores)]))
-    return replace(model, detector=replace(model.detector, calibration=calibration), quantile=1 - share)
+    return model.with_threshold(NormalScores.exactly(scores[~np.isnan(scores)]), 1 - share)
 
 
 def seen_rows(result: RunResult, data: Dataset) -> np.ndarray:
     """The fingerprints of the rows that shaped a result's weights."""
+    if data.log:
+        return np.sort(fingerprints(data.table.rows, data.table.schema.features))
     train, _, tuning = partition(data, result.config.seed, result.run, result.tuned)
     hashes = fingerprints(data.rows, data.schema.features)
     return np.sort(hashes[np.concatenate([train, tuning])])

@@ -28,7 +28,7 @@ def predictions(scoring: Scoring, request: Request, watchers: Sequence[Watcher])
     top = Highest(request.top)
     for block in watched(scoring.blocks(replace(request, top=None, reasons=0)), watchers):
         top.add(block)
-    yield top.rows().explained(scoring.model, request.reasons)
+    yield scoring.explained(top.rows(), request.reasons)
 
 
 def watched(blocks: Iterator[Scored], watchers: Sequence[Watcher]) -> Iterator[Scored]:

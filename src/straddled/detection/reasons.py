@@ -26,10 +26,14 @@ def reasons_for(model: "Model", scaled: np.ndarray, count: int) -> pd.DataFrame:
         columns[at, :ranked] = order[:, :ranked]
         for place in range(ranked):
             expected[at, place] = _expected(model, rows, order[:, place], faults)
+    return reasons_table(model.columns, columns, expected)
 
-    names = np.array([*model.columns, None], object)  # so that NONE finds None
+
+def reasons_table(all_names: tuple[str, ...], columns: np.ndarray, expected: np.ndarray) -> pd.DataFrame:
+    """Both arrays are rows by reasons."""
+    names = np.array([*all_names, None], object)  # so that NONE finds None
     table = {}
-    for place in range(count):
+    for place in range(columns.shape[1]):
         table[f"reason_{place + 1}"] = pd.Series(names[columns[:, place]])
         table[f"expected_{place + 1}"] = pd.Series(expected[:, place], dtype=expected.dtype)
     return pd.DataFrame(table)

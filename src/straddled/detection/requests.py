@@ -25,8 +25,8 @@ def check_not_shifted(model: Model, frame: pd.DataFrame) -> None:
 
 
 def _is_shifted(model: Model, frame: pd.DataFrame) -> bool:
-    """`frame` has just the model's columns, in order."""
-    if frame.empty or frame.index.name is not None:
+    """`frame` has the model's columns, in order. Any other is a clock's, whose times cannot be read if shifted."""
+    if frame.empty or frame.index.name is not None or frame.shape[1] != len(model.columns):
         return False
     is_blank = frame.isna().all().to_numpy()
     if frame.index.dtype.kind == "f" and is_blank.any():  # measurements in the index, whatever the columns' order

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,21 +29,24 @@ class Scored(NamedTuple):
     cells: pd.DataFrame  # the columns that `Scoring` keeps, as they were written
     rows: np.ndarray  # the features, unscaled
     answers: pd.DataFrame  # its index has each row's position in the whole table
+    context: tuple[np.ndarray, ...] = ()  # whatever else the model knows of each row
 
     def take(self, places: np.ndarray) -> "Scored":
-        return Scored(self.cells.iloc[places], self.rows[places], self.answers.iloc[places])
-
-    def explained(self, model: Model, reasons: int) -> "Scored":
-        return self._replace(answers=with_reasons(model, model.encoder.scale(self.rows), self.answers, reasons))
+        context = tuple(array[places] for array in self.context)
+        return Scored(self.cells.iloc[places], self.rows[places], self.answers.iloc[places], context)
 
 
 def joined(blocks: Sequence[Scored]) -> Scored:
-    cells, rows, answers = zip(*blocks, strict=True)
-    table = pd.concat(cells)
-    mixed = table.columns[
-        table.dtypes.eq(np.dtype(object))
-    ]  # as when files of different kinds type a column differently
-    return Scored(table.astype(dict.fromkeys(mixed, "string")), np.concatenate(rows), pd.concat(answers))
+    cells, rows, answers, contexts = zip(*blocks, strict=True)
+    context = tuple(np.concatenate(arrays) for arrays in zip(*contexts, strict=True))
+    return Scored(stacked(cells), np.concatenate(rows), pd.concat(answers), context)
+
+
+def stacked(blocks: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """A column to which files of different kinds give different types becomes text."""
+    table = pd.concat(blocks)
+    mixed = table.columns[table.dtypes.eq(np.dtype(object))]
+    return table.astype(dict.fromkeys(mixed, "string"))
 
 
 class Scoring:
@@ -79,13 +83,23 @@ class Scoring:
             answers = answers_for(self.model, self.model.encoder.scale(rows), request)
             return Scored(cells, rows, answers.set_axis(answers.index + start))
 
-        yield from _in_threads(answered, self._parsed())
+        yield from self._in_turn(answered, self._parsed())
         self.reader.require_numbers()
+
+    def explained(self, block: Scored, reasons: int) -> Scored:
+        """Rows that were scored without reasons, with them."""
+        scaled = self.model.encoder.scale(block.rows)
+        return block._replace(answers=with_reasons(self.model, scaled, block.answers, reasons))
+
+    def _in_turn(self, function: Callable[..., Scored], arguments: Iterator[tuple]) -> Iterator[Scored]:
+        """A live table's block is answered before the next is waited for."""
+        return starmap(function, arguments) if self.table.is_live else _in_threads(function, arguments)
 
     def _parsed(self) -> Iterator[tuple[int, pd.DataFrame, np.ndarray]]:
         start = 0
         # An empty row is only spacing, unless position is all that tells the rows apart.
-        for block in _read_ahead(self.table.blocks(skip_empty=bool(self.carried))):
+        blocks = self.table.blocks(skip_empty=bool(self.carried))
+        for block in blocks if self.table.is_live else _read_ahead(blocks):
             yield start, block[self.kept], self.model.schema.rows((block[name] for name in self.used), self.reader)
             start += len(block)
 

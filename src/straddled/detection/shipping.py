@@ -16,6 +16,7 @@ from ..training.serving import served, served_as_given
 from .contamination import UNKNOWN, Contamination
 from .model import DEFAULT_QUANTILE, Model
 from .packaging import package
+from .series.packaging import package_log
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,8 @@ def ship(
 ) -> Model | PackagedModel:
     if isinstance(result.network, Checkpoint):
         return _in_own_units(result.network, split, data)
+    if data.log:
+        return package_log(result.network, split, data.log, quantile, contamination)
     return package(result, split, data, quantile, contamination)
 
 

@@ -22,6 +22,8 @@ from .imputer import Imputer
 from .model import Model
 from .parts import PARTS
 from .parts.first import FIRST_PARTS
+from .series.detector import SeriesDetector
+from .series.model import SeriesModel
 from .threshold import NormalScores
 
 FORMAT = 2
@@ -35,13 +37,16 @@ def save(model: Model, folder: Path) -> None:
         **model.schema.description,
         "activations": [asdict(layer.activation) for layer in model.network.layers],
         "latent_layer": model.network.architecture.encoder_depth,
-        "parts": list(model.detector.parts),
-        "fewest_values": model.detector.fewest_values,
         "quantile": model.quantile,
         "has_imputer": bool(model.imputer),
     }
+    holders: dict[str, Any] = {"scaler": model.scaler}
+    if isinstance(model, SeriesModel):
+        holders["series"] = model.detector
+    else:
+        description |= {"parts": list(model.detector.parts), "fewest_values": model.detector.fewest_values}
+        holders |= {**model.detector.parts, "calibration": model.detector.calibration}
     (folder / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
-    holders = {"scaler": model.scaler, **model.detector.parts, "calibration": model.detector.calibration}
     arrays: dict[str, Any] = _arrays_of(model.imputer, "imputer") if model.imputer else {}
     arrays |= _arrays_of(model.baseline, "baseline")
     for prefix, holder in holders.items():
@@ -60,14 +65,18 @@ def load(folder: Path) -> Model:
             network = Network.from_arrays(arrays, activations)
             latent_layer = description.get("latent_layer") or narrowest(network.architecture.widths)
             network = replace(network, latent_layer=latent_layer)
-            kinds = PARTS | FIRST_PARTS
-            parts = {name: _rebuilt(kinds[name], name, arrays) for name in description.get("parts", FIRST_PARTS)}
-            detector = Detector(
-                parts, _rebuilt(Calibration, "calibration", arrays), description.get("fewest_values", 1)
-            )
+            is_series = bool(encoder.schema.clock)
+            detector = _rebuilt(SeriesDetector, "series", arrays) if is_series else _detector(description, arrays)
             imputer = _rebuilt(Imputer, "imputer", arrays) if description.get("has_imputer") else None
             baseline = _rebuilt(Baseline, "baseline", arrays)
-        return Model(encoder, network, detector, baseline, description["quantile"], imputer)
+        kind = SeriesModel if is_series else Model
+        return kind(encoder, network, detector, baseline, description["quantile"], imputer)
+
+
+def _detector(description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Any:
+    kinds = PARTS | FIRST_PARTS
+    parts = {name: _rebuilt(kinds[name], name, arrays) for name in description.get("parts", FIRST_PARTS)}
+    return Detector(parts, _rebuilt(Calibration, "calibration", arrays), description.get("fewest_values", 1))
 
 
 def _migrated(arrays: dict[str, np.ndarray], stamp: int) -> dict[str, np.ndarray]:

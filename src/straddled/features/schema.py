@@ -14,6 +14,7 @@ from .columns import PLAIN_FORMAT, FileFormat, numbered_width, require_columns
 from .notation import missing_code
 from .numbers import NumberReader
 from .roles import NUMBER, Role, feature_names, stored_role
+from .series.clock import Clock
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,7 @@ class Schema:
     columns: tuple[str, ...]
     form: FileFormat = PLAIN_FORMAT
     roles: Mapping[str, Role] = field(default_factory=dict)  # of the columns that are not numbers
+    clock: Clock | None = None  # of a log in time
 
     @cached_property
     def column_roles(self) -> list[Role]:
@@ -97,6 +99,7 @@ class Schema:
             "decimal": self.form.decimal,
             "width": self.form.width,
             "roles": {name: [role.kind, asdict(role)] for name, role in self.roles.items()},  # type: ignore[call-overload]
+            "clock": self.clock and asdict(self.clock),
         }
 
     @classmethod
@@ -104,4 +107,6 @@ class Schema:
         missing = tuple(missing_code(code) for code in description["missing"])
         form = FileFormat(missing, description["decimal"], description["width"])
         roles = {name: stored_role(kind, learned) for name, (kind, learned) in description.get("roles", {}).items()}
-        return cls(tuple(description["columns"]), form, roles)
+        stored = description.get("clock")
+        clock = Clock(**stored | {"columns": tuple(stored["columns"])}) if stored else None
+        return cls(tuple(description["columns"]), form, roles, clock)

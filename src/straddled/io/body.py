@@ -62,10 +62,15 @@ class Body:
         columns = zip(*kept, strict=True) if kept else [[]] * width
         return pa.record_batch([pa.array(column, pa.string()) for column in columns], names=names)
 
-    def data(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        """Only the rows of data, each value under its own name. The layout's notes gain what was skipped."""
+    def data(self, batches: Iterable[pa.RecordBatch], is_live: bool = False) -> Iterator[pa.RecordBatch]:
+        """Only the rows of data, each value under its own name. The layout's notes gain what was skipped.
+
+        With `is_live`, no row is held back to see whether a footer follows: each batch may end in one.
+        """
         notes = self.layout.notes
-        for _, export in groupby(self._exports(batches), itemgetter(0)):
+        exports = self._exports(batches)
+        parts = ([each] for each in exports) if is_live else (part for _, part in groupby(exports, itemgetter(0)))
+        for export in parts:
             yield from without_footer(map(itemgetter(1), export), self.layout.typed, notes)
         if self._asides:
             notes.append(f"Skipped {self._aside_count:,} lines that are not data, first {listing(self._asides)}.")

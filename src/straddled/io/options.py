@@ -14,7 +14,8 @@ from ..features.columns import find_column
 from ..features.notation import missing_code
 
 ENCODINGS = ("utf-8", "shift_jis", "gbk", "big5", "euc_kr", "cp1250", "cp1251", "cp1252")  # for messages
-CHOSEN_IN_TRAINING = ("label", "ignore", "keep", "categorical")  # the options that a model has settled
+ABOUT_TIME = ("time", "window", "group")
+CHOSEN_IN_TRAINING = ("label", "ignore", "keep", "categorical", *ABOUT_TIME)  # the options that a model has settled
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,13 @@ class ReadOptions:
         "", "Columns that are features although they look like a counter, an id or a time.", repeatable=True
     )
     categorical: str = option("", "Columns that are categories although they hold numbers.", repeatable=True)
+    time: str = option(
+        "", "For a log: its column of times, a date's and a time's, or rows if it is in order.", repeatable=True
+    )
+    window: int | None = option(
+        None, "With time: the rows in a window. Default: from the data.", at_least=2, none="auto"
+    )
+    group: str = option("", "With time: a column that tells machines apart, so that each has its own past.")
     missing: str = option("", "Numbers or words that stand for a blank, such as -200 or MM.", repeatable=True)
     decimal: Literal["auto", "point", "comma"] = option("auto", "The decimal mark.")
     header: Literal["auto", "yes", "no"] = option("auto", "Whether the table has a row of column names.")
@@ -34,6 +42,12 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         validate(self)
+        for name in ("window", "group"):
+            if getattr(self, name) and not self.time:
+                raise StraddledError(
+                    f"{spelled(name)} is for a log in time. Name its column of times in {spelled('time')}, "
+                    f"or pass {spelled('time', 'rows')}."
+                )
         if self.header_line and self.header == "no":
             raise StraddledError(f"{spelled('header_line')} contradicts {spelled('header', 'no')}. Leave one out.")
         try:

@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from ..core.errors import StraddledError
 from .files import scratch_folder
+from .pipes import Pipe
 
 Paths = str | PathLike | Sequence[str | PathLike]
 STANDARD_INPUT = Path("-")
@@ -41,6 +42,7 @@ NOTES = re.compile(r"(?i)(readme|licen[cs]e|notes?)\b.*")
 class File(NamedTuple):
     path: Path  # of its plain bytes
     name: str  # as the user knows it
+    later: Pipe | None = None  # the rows that are still to come
 
 
 def find_files(source: Paths) -> list[Path]:
@@ -92,10 +94,12 @@ def _natural(path: Path) -> list[str]:
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
 
 
-def plain_files(path: Path) -> Iterator[File]:
+def plain_files(path: Path, is_live: bool = False) -> Iterator[File]:
     """The file, or what it holds. A copy that had to be made lasts until the next is asked for."""
     suffix = path.suffix.lower()
-    if path == STANDARD_INPUT:
+    if path == STANDARD_INPUT and is_live:
+        yield from _opened(Pipe(sys.stdin.buffer), "standard input")
+    elif path == STANDARD_INPUT:
         yield from _copied(sys.stdin.buffer, "standard input", "")
     elif suffix in DECOMPRESSORS:
         with DECOMPRESSORS[suffix](path) as stream:
@@ -115,6 +119,13 @@ def _members(path: Path) -> Iterator[File]:
         for name in _sought(members) or members:
             with archive.open(members[name]) as stream:
                 yield from _copied(stream, f"{path.name}/{name.as_posix()}", name.suffix)
+
+
+def _opened(pipe: Pipe, name: str) -> Iterator[File]:
+    with scratch_folder() as folder:
+        with (folder / "table").open("wb") as file:
+            pipe.copy_opening(file)
+        yield File(folder / "table", name, pipe if pipe.is_open else None)
 
 
 def _copied(stream: IO[bytes], name: str, suffix: str) -> Iterator[File]:

@@ -28,6 +28,7 @@ class Table(Protocol):
     label: str  # the column that the format itself marks as the label
     image_shape: tuple[int, ...] | None
     array_shape: tuple[int, ...] | None  # of one entry, if it is an array
+    is_live: bool  # whether a later block may have to be waited for
 
     def estimated_length(self) -> int:
         """How many rows it has, without reading them."""
@@ -41,6 +42,7 @@ class FrameTable:
 
     source = "memory"
     label = ""
+    is_live = False
     image_shape: tuple[int, ...] | None = None
     array_shape: tuple[int, ...] | None = None
 
@@ -68,8 +70,9 @@ class FileTable:
     image_shape: tuple[int, ...] | None
     array_shape: tuple[int, ...] | None
 
-    def __init__(self, source: Paths, read_options: ReadOptions) -> None:
+    def __init__(self, source: Paths, read_options: ReadOptions, is_live: bool = False) -> None:
         self.paths = find_files(source)
+        self.is_live = is_live and self.paths == [STANDARD_INPUT]
         for path in self.paths:
             if path != STANDARD_INPUT:
                 check_file(path)
@@ -80,6 +83,10 @@ class FileTable:
         if self._first_batch is None:
             raise _no_rows(self.name)
         self.head = _as_frame(self._first_batch)
+
+    @property
+    def can_be_read_again(self) -> bool:
+        return all(path != STANDARD_INPUT and path.is_file() for path in self.paths)
 
     def estimated_length(self) -> int:
         sizes = [path.stat().st_size for path in self.paths if path.is_file() and not is_image(path)]
@@ -118,12 +125,13 @@ class FileTable:
             return
         for path in self.paths:
             with failures_named(path):
-                for file in plain_files(path):
+                for file in plain_files(path, self.is_live):
                     is_left_empty = len(self.paths) > 1 and not file.path.stat().st_size
                     yield file, Parsed(iter(())) if is_left_empty else parse(file, read_options)
 
     def _describe(self, file: File, parsed: Parsed, first: pa.RecordBatch) -> None:
         """By the first file that has rows."""
+        self.is_live = bool(file.later)
         self.label = parsed.label
         self.image_shape = parsed.image_shape
         self.array_shape = parsed.array_shape

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -78,7 +78,7 @@ def read_text(file: File, read_options: ReadOptions) -> tuple[list[str], Iterato
         _check_western([layout.header, *dialect.head[layout.first :]], file.name)
         layout.notes.append(f"Read as Windows-1252. If any text is garbled, pass {spelled('encoding')}.")
     body = Body(layout, file.name, is_chosen=bool(read_options.header_line))
-    return layout.notes, body.data(_blocks(file.path, dialect, body))
+    return layout.notes, body.data(_blocks(file, dialect, body), is_live=bool(file.later))
 
 
 def _check_western(rows: list[Row], source: str) -> None:
@@ -149,16 +149,18 @@ def _delimiter(separator: str) -> str:
     return " " if separator == RUNS else separator
 
 
-def _blocks(path: Path, dialect: Dialect, body: Body) -> Iterator[pa.RecordBatch]:
+def _blocks(source: File, dialect: Dialect, body: Body) -> Iterator[pa.RecordBatch]:
     layout = body.layout
     separator = dialect.separator
     lines_read = dialect.last_lines[layout.first - 1] if layout.first else 0
     # Each column of a block has a fixed cost, so a wide table gets longer blocks.
     size = max(BLOCK_CHARACTERS, CHARACTERS_PER_COLUMN * len(layout.names))
-    with path.open(encoding=dialect.encoding) as file:
+    with source.path.open(encoding=dialect.encoding) as file:
         for _ in range(lines_read):
             file.readline()
-        for text in iter(lambda: _whole_rows(file, size), ""):
+        encoding = "utf-8" if dialect.encoding == "ascii" else dialect.encoding  # as the first rows do not tell
+        later = (rows.decode(encoding).replace("\r\n", "\n") for rows in source.later or ())
+        for text in chain(iter(lambda: _whole_rows(file, size), ""), later):
             text = text.removesuffix("\x1a")  # with which DOS ends a file
             text = text.replace("\N{BYTE ORDER MARK}", "")  # with which each appended export may begin
             content = text.encode()

@@ -19,10 +19,14 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
 ROWS_AT_ONCE = 8192  # as text; a sixth faster than Arrow's 1,024
 
 
+def check_suffix(path: Path, option: str) -> None:
+    if path.suffix.lower() not in SUFFIXES or path.is_dir():
+        raise StraddledError(f"{spelled(option)} must be a file ending in {', '.join(SUFFIXES)}; got {path.name!r}.")
+
+
 def write_file(blocks: Iterator[pa.Table], path: Path, as_written: bool = False) -> None:
     """The file appears only once it is whole."""
-    if path.suffix.lower() not in SUFFIXES:
-        raise StraddledError(f"{spelled('out')} must be a file ending in {', '.join(SUFFIXES)}; got {path.name!r}.")
+    check_suffix(path, "out")
     path.parent.mkdir(parents=True, exist_ok=True)
     with drafted(path) as draft, draft.open("wb") as file:
         write_stream(blocks, file, path.suffix.lower(), as_written)
@@ -39,11 +43,16 @@ def write_stream(blocks: Iterator[pa.Table], file: BinaryIO, suffix: str = ".csv
         delimiter = "\t" if suffix == ".tsv" else ","
         options = pyarrow.csv.WriteOptions(delimiter=delimiter, batch_size=ROWS_AT_ONCE)
         writer = pyarrow.csv.CSVWriter(file, first.schema, write_options=options)
+
+    def write(block: pa.Table) -> None:
+        writer.write_table(block)
+        file.flush()  # for whoever reads the other end of a pipe
+
     with writer, ThreadPoolExecutor(1) as scribe:  # each block is written while the next is read
-        written = scribe.submit(writer.write_table, first)
+        written = scribe.submit(write, first)
         for block in blocks:
             written.result()
-            written = scribe.submit(writer.write_table, block)
+            written = scribe.submit(write, block)
         written.result()
 
 

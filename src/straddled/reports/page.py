@@ -4,7 +4,6 @@ A page watches every block, as the overview does. To add a section, gather what 
 place in page.html.jinja. `ScoreChart.across` places any row on the charts.
 """
 
-from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -17,9 +16,11 @@ from ..detection.drift import told_apart
 from ..detection.overview import Overview, percent
 from ..detection.prediction import cell_text
 from ..detection.scoring import Highest, Scored, Scoring
+from ..detection.series.events import Alarms
 from ..io.files import drafted
 from ..io.tables import FileTable
 from .chart import ScoreChart
+from .timeline import Timeline
 from .trace import Trace
 
 SIGNATURE = '<meta name="generator" content="straddled">'  # by which a page is known as ours to replace
@@ -60,7 +61,8 @@ def page_path(report: str | PathLike) -> Path:
 
 
 class Page:
-    def __init__(self, scoring: Scoring, overview: Overview) -> None:
+    def __init__(self, scoring: Scoring, overview: Overview, alarms: Alarms | None = None) -> None:
+        self.alarms = alarms  # of a log; they watch the blocks themselves
         self.scoring = scoring
         self.overview = overview
         self.trace = Trace()
@@ -73,9 +75,14 @@ class Page:
     def write(self, path: Path) -> None:
         import jinja2  # only now, so that `predict` without a report does not wait for it
 
-        environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__, ""),
+            autoescape=True,
+            trim_blocks=True,
+            undefined=jinja2.StrictUndefined,
+        )
         environment.filters |= {"percent": percent, "count": "{:,}".format, "short": _short}
-        template = environment.from_string(files(__package__).joinpath("page.html.jinja").read_text(encoding="utf-8"))
+        template = environment.get_template("page.html.jinja")
         overview = self.overview
         table = self.scoring.table
         text = template.render(
@@ -84,6 +91,7 @@ class Page:
             model=overview.model,
             overview=overview,
             chart=ScoreChart(self.trace, overview.threshold, overview.promise),
+            timeline=self.alarms and Timeline(self.alarms),
             blamed=overview.blamed.most_common(MOST_BLAMED),
             worst=self._worst_rows(),
             changes=overview.changes[:MOST_LISTED],
@@ -93,7 +101,7 @@ class Page:
             draft.write_text(text, encoding="utf-8", errors="replace")
 
     def _worst_rows(self) -> list[WorstRow]:
-        worst = self.worst.rows().explained(self.scoring.model, REASONS)
+        worst = self.scoring.explained(self.worst.rows(), REASONS)
         return [self._worst_row(worst, place) for place in range(len(worst.rows))]
 
     def _worst_row(self, worst: Scored, place: int) -> WorstRow:

@@ -42,8 +42,8 @@ def save_model(model: Model, folder: Path) -> None:
             data,
             package="detection",
             signature=_signature(model),
-            input_example=model.encoder.example,
-            metadata={"straddled_format": storage.FORMAT, "threshold": model.threshold()},
+            input_example=model.example,
+            metadata={"straddled_format": storage.FORMAT, "threshold": model.threshold(), "history": model.history},
         )
         _swap_in(scratch / "new", target, aside=scratch / "old")
 
@@ -77,10 +77,11 @@ def _check_replaceable(folder: Path) -> None:
 
 def _signature(model: Model) -> ModelSignature:
     # Inputs without names are the only way that MLflow lets a plain array in.
-    is_positional = model.columns == numbered(len(model.columns))
+    names = tuple(model.example.columns)
+    is_positional = names == numbered(len(names))
     # Any type, because "double" would refuse integers.
-    inputs = [ColSpec(AnyType(), None if is_positional else name) for name in model.columns]
-    answers = model.predict(model.encoder.example)
+    inputs = [ColSpec(AnyType(), None if is_positional else name) for name in names]
+    answers = model.predict(model.example)
     outputs = [ColSpec(OUTPUT_TYPES.get(dtype.kind, "string"), name) for name, dtype in answers.dtypes.items()]
     params = [
         ParamSpec("quantile", "double", float(model.quantile)),

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..analysis.convergence import Convergence
-from ..core.errors import unknown
+from ..core.errors import StraddledError, unknown
 from ..core.options import option_named
+from ..core.spelling import spelled
 from ..data.dataset import Dataset
 from ..features.scaler import ScaleName
 from ..initializers.contracts import Initializer
@@ -78,6 +79,8 @@ def _named(data: Dataset, name: str | None, given: Mapping[str, Any]) -> Preset:
     if name is not None and name not in PRESETS:
         raise unknown("preset", name, PRESETS)
     architecture = given.get("architecture", "dense")
+    if data.log and architecture != "dense":
+        raise StraddledError(f"{spelled('time')} is for the dense autoencoder. Leave out {spelled('architecture')}.")
     if architecture != "dense":
         return _for_framework(data, name, given)
     if name == "paper" or (name is None and data.paper_scaler):
@@ -87,6 +90,8 @@ def _named(data: Dataset, name: str | None, given: Mapping[str, Any]) -> Preset:
 
 def _usual_scale(data: Dataset) -> ScaleName:
     """Where the two are the same it goes by the plainer name, as stored studies of such tables do."""
+    if data.log:  # whose windows are made of scaled rows
+        return "none"
     return "robust" if data.needs_robust else "standard"
 
 

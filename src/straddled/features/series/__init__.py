@@ -1,0 +1,1 @@
+"""A log in time: its clock, the order of its rows, its rhythms and its windows."""

@@ -1,0 +1,21 @@
+import pytest
+
+import straddled
+
+
+@pytest.fixture(scope="session")
+def model(plant):
+    return straddled.train(plant(), time="time", window=24, epochs=3).model
+
+
+@pytest.fixture(scope="session")
+def folder(model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("log") / "model"
+    model.save(path)
+    return path
+
+
+@pytest.fixture
+def later(plant):
+    """Normal rows that the model has not seen."""
+    return plant(600, seed=1, start="2026-02-02")
