@@ -1,10 +1,11 @@
-"""Processor seconds to fit and to score, in turns with PyOD's autoencoder; and growth with the rows."""
+"""Processor seconds to fit and to score, in turns with PyOD's autoencoder; the ONNX export; and growth with the rows."""
 
 import time
 import tracemalloc
 from functools import partial
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 from anomaly_tasks import task
 from pyod.models.auto_encoder import AutoEncoder
@@ -43,6 +44,20 @@ def scoring(width):
     return [f"Scoring a million rows of {width} columns", seconds(model.assess, rows), seconds(peer, rows)]
 
 
+def exported(width):
+    rows = made_up(SCORED_ROWS, width).astype(float)
+    model = straddled.train(rows[:5000], jobs=1).model
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(straddled.export(model, "onnx").SerializeToString(), options)
+    calls = {"assess": model.assess, "ONNX Runtime": lambda rows: session.run(None, {"rows": rows})}
+    whole = {f"{name}, s for a million rows": seconds(call, rows) for name, call in calls.items()}
+    singly = {
+        f"{name}, ms for one row": sum(seconds(call, row) for row in rows[:1000, None]) for name, call in calls.items()
+    }
+    return {"columns": width, **whole, **singly}
+
+
 def growth(count):
     rows = made_up(count, 12)
     tracemalloc.start()
@@ -53,6 +68,8 @@ def growth(count):
 
 
 if __name__ == "__main__":
+    onnxruntime.disable_telemetry_events()
     table = pd.DataFrame([fitting(), scoring(12), scoring(100)], columns=["", "straddled", "PyOD"])
     print(markdown(table.assign(times=table.PyOD / table.straddled).round(2)), end="\n\n", flush=True)
+    print(markdown(pd.DataFrame([exported(12), exported(100)]).round(2)), end="\n\n", flush=True)
     print(markdown(pd.DataFrame([growth(100_000), growth(1_000_000)])))

@@ -10,7 +10,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from onnx import helper, numpy_helper
 
 OPSET = 18
-BLOCK_ROWS = 512
+BLOCK_ROWS = 1024
 OPERATORS = {
     "absolute": "Abs",
     "add": "Add",
@@ -86,7 +86,13 @@ class Tensor(NDArrayOperatorsMixin):
 
     def entries_of(self, table: np.ndarray) -> "Tensor":
         """table[self]"""
-        return self._step(table[self.like], "Gather", table, self)
+        like = table[self.like]
+        if table.ndim > 1:
+            return self._step(like, "Gather", table, self)
+        # For single numbers, ONNX Runtime's GatherElements is ten times as fast as its Gather.
+        places = self._step(self.like.ravel(), "Reshape", self, [-1])
+        entries = self._step(like.ravel(), "GatherElements", table, places)
+        return self._step(like, "Reshape", entries, self._step(np.array(like.shape), "Shape", self), allowzero=1)
 
     def __getitem__(self, index: tuple) -> "Tensor":
         """Only [:, columns] and [:, None]."""
