@@ -1,4 +1,4 @@
-"""Processor seconds to fit and to score, in turns with PyOD's autoencoder; the ONNX export; and growth with the rows."""
+"""Processor seconds to fit and to score, beside PyOD's autoencoder and ONNX Runtime; and growth with the rows."""
 
 import time
 import tracemalloc

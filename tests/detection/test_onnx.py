@@ -137,3 +137,10 @@ def test_the_file_names_its_features_and_threshold(model, tmp_path):
 def test_what_is_no_dense_model_is_refused(model):
     with pytest.raises(StraddledError, match="got Network"):
         straddled.export(model.network, "onnx")
+
+
+def test_a_model_of_a_log_is_refused(sensors):
+    log = sensors(400).assign(at=pd.date_range("2024-01-01", periods=400, freq="min"))
+    model = straddled.train(log, time="at", epochs=1, jobs=1).model
+    with pytest.raises(StraddledError, match=r"trained with time=.*mlflow models serve"):
+        straddled.export(model, "onnx")

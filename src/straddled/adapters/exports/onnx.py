@@ -94,6 +94,11 @@ class Tensor(NDArrayOperatorsMixin):
         entries = self._step(like.ravel(), "GatherElements", table, places)
         return self._step(like, "Reshape", entries, self._step(np.array(like.shape), "Shape", self), allowzero=1)
 
+    def __matmul__(self, other: Any) -> Any:
+        if np.ndim(other) == 1:  # older runtimes cannot multiply no rows by a vector
+            return (self * other).sum(axis=1)
+        return super().__matmul__(other)
+
     def __getitem__(self, index: tuple) -> "Tensor":
         """Only [:, columns] and [:, None]."""
         _, columns = index
@@ -145,21 +150,22 @@ def traced(function: Callable[[Any], dict[str, Any]], width: int) -> onnx.ModelP
 
     pieces = {name: f"{name}_blocks" for name in results}
     nodes = [
-        # A spare row is added and then dropped, since no rows would make no blocks, and those cannot be joined.
-        helper.make_node("Concat", ["rows", "spare"], ["padded"], axis=0),
-        helper.make_node("SplitToSequence", ["padded", "block_rows"], ["blocks"]),
+        # The last block has the remainder, even if that is no rows, so that there is always a block to join.
+        helper.make_node("Shape", ["rows"], ["row_count"], end=1),
+        helper.make_node("Div", ["row_count", "block_rows"], ["full_blocks"]),
+        helper.make_node("Mod", ["row_count", "block_rows"], ["remainder"]),
+        helper.make_node("Expand", ["block_rows", "full_blocks"], ["full_lengths"]),
+        helper.make_node("Concat", ["full_lengths", "remainder"], ["lengths"], axis=0),
+        helper.make_node("SplitToSequence", ["rows", "lengths"], ["blocks"]),
         helper.make_node("SequenceMap", ["blocks"], list(pieces.values()), body=each_block),
+        *(helper.make_node("ConcatFromSequence", [blocks], [name], axis=0) for name, blocks in pieces.items()),
     ]
-    for name, blocks in pieces.items():
-        nodes.append(helper.make_node("ConcatFromSequence", [blocks], [f"{name}_padded"], axis=0))
-        nodes.append(helper.make_node("Slice", [f"{name}_padded", "first", "last"], [name]))
-    constants = {"spare": np.zeros((1, width)), "block_rows": BLOCK_ROWS, "first": [0], "last": [-1]}
     graph = helper.make_graph(
         nodes,
         "straddled",
         [_declared("rows", block, "count")],
         [_declared(name, result, "count") for name, result in results.items()],
-        [numpy_helper.from_array(np.asarray(values), name) for name, values in constants.items()],
+        [numpy_helper.from_array(np.array([BLOCK_ROWS]), "block_rows")],
     )
     return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", OPSET)])
 
