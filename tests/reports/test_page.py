@@ -48,6 +48,13 @@ def test_the_page_has_the_share_the_reasons_and_the_drift_and_text_stays_text(mo
     assert "svg" in page.tags and not page.tags & {"img", "script", "link"} and not page.attributes & {"src", "href"}
 
 
+def test_the_page_is_the_same_when_reasons_are_asked_for(model, sensors, tmp_path):
+    table = sensors(50, seed=1).assign(**{MARKUP: "on"})
+    model.predict(table, report=tmp_path / "plain.html")
+    model.predict(table, reasons=2, report=tmp_path / "asked.html")
+    assert Parsed(tmp_path / "asked.html").text == Parsed(tmp_path / "plain.html").text
+
+
 def test_the_page_does_not_grow_with_the_rows_or_their_text(model, sensors, tmp_path):
     table = sensors(30_000, seed=1).assign(**{MARKUP: "on", "note": "long " * 200})
     model.predict(table, top=1, report=tmp_path / "r.html")

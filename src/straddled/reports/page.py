@@ -101,7 +101,9 @@ class Page:
             draft.write_text(text, encoding="utf-8", errors="replace")
 
     def _worst_rows(self) -> list[WorstRow]:
-        worst = self.scoring.explained(self.worst.rows(), REASONS)
+        worst = self.worst.rows()
+        asked_for = worst.answers.filter(regex="^(reason|expected)_").columns  # the page has its own number of them
+        worst = self.scoring.explained(worst._replace(answers=worst.answers.drop(columns=asked_for)), REASONS)
         return [self._worst_row(worst, place) for place in range(len(worst.rows))]
 
     def _worst_row(self, worst: Scored, place: int) -> WorstRow:
