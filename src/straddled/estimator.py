@@ -34,7 +34,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         output: The output layer's activation: `"linear"` or `"sigmoid"`.
         scale: How each column is scaled: `"robust"`, `"standard"`, `"minmax"` or `"none"`.
         loss: `"rmse"`, `"mse"` or `"bce"`.
-        optimizer: `"adam"`, `"momentum"` or `"sgd"`.
+        optimizer: `"soap"`, `"adam"`, `"momentum"` or `"sgd"`.
         learning_rate: The step size.
         batch_size: The rows in each step, or `"full"`.
         epochs: The most passes over the training rows.

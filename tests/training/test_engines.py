@@ -143,6 +143,20 @@ def test_engines_agree_on_every_optimizer(rows, name):
         np.testing.assert_allclose(other, native, atol=1e-5)
 
 
+@pytest.mark.parametrize("layers", [(9, 2, 5), (200, 3, 97)], ids=["whole sides", "spans"])
+def test_engines_agree_on_soap_through_several_turns_of_its_bases(rows, layers):
+    config = TrainingConfig(resolve("he_normal"), layers, "tanh", optimizer="soap", learning_rate=0.002)
+    config = replace(config, batch_size=50, epochs=3)
+    native, other = (fit(replace(config, engine=engine), rows) for engine in ("native", "torch"))
+    assert native.history.val_loss[-1] < 0.95 * native.history.val_loss[0]
+    np.testing.assert_allclose(other.history.val_loss, native.history.val_loss, rtol=1e-3)
+
+
+def test_keras_says_that_it_has_no_soap(rows):
+    with pytest.raises(StraddledError, match="Keras has no soap"):
+        fit(TrainingConfig(resolve("he_normal"), optimizer="soap", engine="keras"), rows)
+
+
 def test_the_engine_is_compiled_before_the_first_runs_clock_starts():
     script = """
 import numpy as np, straddled

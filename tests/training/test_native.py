@@ -58,9 +58,11 @@ def test_leaving_out_dead_units_changes_nothing(name, columns, layers, batch_siz
     assert engine.work.live.sum() < engine.work.widths.sum()
 
 
-def test_one_model_on_several_cores_is_the_same_on_any_number():
+@pytest.mark.parametrize(("optimizer", "rate"), [("momentum", 0.1), ("soap", 0.0001)])
+def test_one_model_on_several_cores_is_the_same_on_any_number(optimizer, rate):
     rows = split(Dataset.of(np.random.default_rng(0).random((1000, 150))), "minmax", 0)
-    config = TrainingConfig(resolve("straddled_full"), (300, 20, 300), optimizer="momentum", batch_size=530, epochs=3)
+    config = TrainingConfig(resolve("straddled_full"), (300, 20, 300), batch_size=530, epochs=3)
+    config = replace(config, optimizer=optimizer, learning_rate=rate)
     plain, one, three = (fit(config, rows, cores=cores) for cores in (None, 1, 3))
     assert len(engine_for_cores(plain.initial, config, rows.scaler.fill, 800, 3).shards) == 4
     assert all(map(np.array_equal, one.network.kernels, three.network.kernels))

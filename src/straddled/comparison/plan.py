@@ -62,7 +62,7 @@ class Comparison:
                 f"compare trains for a fixed number of epochs, so that curves line up. Drop {spelled('patience')}."
             )
         rule_settings = {name: settings.pop(name) for name in options_of(Convergence) if name in settings}
-        chosen = preset_for(data, preset, settings | {"patience": None})
+        chosen = preset_for(data, preset, settings, comparing=True)
         contestants = resolve_all(chosen.contestants if initializers is None else initializers)
         config = chosen.config()
         rates = _learning_rates(learning_rate) or [config.learning_rate]

@@ -39,7 +39,7 @@ class TrainingConfig(Variants):
         "The loss of a row. cross_entropy predicts the label; own is your model's, as a VAE's ELBO.",
         or_callable=True,
     )
-    optimizer: OptimizerName = option("sgd", "The optimiser.")  # type: ignore[valid-type]
+    optimizer: OptimizerName = option("sgd", "The optimiser. soap is second-order, and needs far fewer epochs.")  # type: ignore[valid-type]
     learning_rate: float = option(0.1, "The step size.", above=0)
     batch_size: int | None = option(None, "Rows in each step.", at_least=1, none="full")
     epochs: int = option(1000, "Passes over the training rows.", at_least=0, at_most=1_000_000)

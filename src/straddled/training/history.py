@@ -20,6 +20,7 @@ from .trainable import Trainable
 # training loss passes the first multiple of that, or ends above the second: a sigmoid keeps any loss finite.
 EXPLODED, RUINED = 1e4, 1.1
 GAIN = 0.005  # early stopping's patience starts again when the tuning loss falls by this share
+OVERFITTED = 0.05  # the share by which the training loss must have fallen since, for that under a schedule
 PROBE_ROWS = 10_000
 
 Status = Literal["finished", "stopped", "diverged"]
@@ -97,6 +98,8 @@ class Monitor:
             self.status = "diverged"
         elif self.config.patience and now.epoch > 0 and tuning < self.kept.tuning_loss:
             self._keep(now, weights())
+        if now.epoch > self.last_gain.epoch and self._is_idle(now):
+            self.idle_epochs += 1
         if not self.status and self._is_over(now):
             self.status = "finished"
         if not self.status and is_stopped:
@@ -139,15 +142,25 @@ class Monitor:
         # No regulariser has had a say in the untrained network, so any later one is better.
         self.kept = untrained._replace(tuning_loss=math.inf) if self.config.regularizers else untrained
         self.last_gain = self.kept
+        self.idle_epochs = 0
 
     def _keep(self, now: Epoch, weights: Any) -> None:
         self.kept = now
         self.kept_weights = weights
         if now.tuning_loss < (1 - GAIN) * self.last_gain.tuning_loss:
             self.last_gain = now
+            self.idle_epochs = 0
+
+    def _is_idle(self, now: Epoch) -> bool:
+        """Whether an epoch with no gain uses up patience.
+
+        Under a schedule, the noise of large steps hides gains that come once the rate has fallen. There an epoch
+        counts only as a sign of overfitting: the training loss has gained, and the tuning loss has not.
+        """
+        return self.config.schedule == "constant" or now.train_loss < (1 - OVERFITTED) * self.last_gain.train_loss
 
     def _is_over(self, now: Epoch) -> bool:
-        return now.epoch == self.config.epochs or now.epoch - self.last_gain.epoch == self.config.patience
+        return now.epoch == self.config.epochs or self.idle_epochs == self.config.patience
 
     def _probe(self) -> np.ndarray:
         return sample(self.split.train, PROBE_ROWS, stream(self.config.seed, "probe", self.run))

@@ -1,12 +1,13 @@
 """Whole sets of settings, which single options then override."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..analysis.convergence import Convergence
 from ..core.errors import StraddledError, unknown
-from ..core.options import option_named
+from ..core.options import option_named, options_of
 from ..core.spelling import spelled
 from ..data.dataset import Dataset
 from ..features.scaler import ScaleName
@@ -14,6 +15,7 @@ from ..initializers.contracts import Initializer
 from ..initializers.registry import resolve
 from .config import ARCHITECTURES, TrainingConfig
 from .framework import FrameworkModel
+from .variants import Variants
 
 PRESETS = ("paper", "practical")
 # Where the paper departs from its settings for the synthetic data, which are the classes' defaults.
@@ -51,17 +53,23 @@ class Preset:
         return replace(rule, **given)
 
 
-def preset_for(data: Dataset, name: str | None, given: Mapping[str, Any]) -> Preset:
-    """The preset, with the given options in place of its own."""
+def preset_for(data: Dataset, name: str | None, given: Mapping[str, Any], comparing: bool = False) -> Preset:
+    """The preset, with the given options in place of its own.
+
+    Runs that are `comparing` starts take all their epochs, and by default Adam at a constant rate: their curves
+    must line up, and should show what a start is worth in the training that most people run.
+    """
     for key in given:
         option_named(TrainingConfig, key)
-    named = _named(data, name, given)
+    if comparing:
+        given = {**given, "patience": None}
+    named = _named(data, name, given, comparing)
     initializer = "glorot_uniform" if any(given.get(key) for key in UPSETTING) else named.initializer
     preset = replace(named, settings=named.settings | dict(given), initializer=initializer)
     config = preset.config()
     settings = preset.settings | {"scale": _meant_scale(config.scale, data, name)}
-    # Stopping by the clean loss would undo a regulariser, and cut a schedule short.
-    if config.regularizers or config.schedule != "constant":
+    # Stopping by the clean loss would undo a regulariser, and a schedule that was asked for is followed to its end.
+    if config.regularizers or given.get("schedule", "constant") != "constant":
         settings["patience"] = given.get("patience")
     if config.is_users and "loss" not in given:
         settings["loss"] = _usual_loss(FrameworkModel.of(config, data))
@@ -74,7 +82,7 @@ def config_for(
     return preset_for(data, preset, given).config(initializer)
 
 
-def _named(data: Dataset, name: str | None, given: Mapping[str, Any]) -> Preset:
+def _named(data: Dataset, name: str | None, given: Mapping[str, Any], comparing: bool) -> Preset:
     """The paper's settings are the default for its data sets, and practical ones for anything else."""
     if name is not None and name not in PRESETS:
         raise unknown("preset", name, PRESETS)
@@ -85,7 +93,7 @@ def _named(data: Dataset, name: str | None, given: Mapping[str, Any]) -> Preset:
         return _for_framework(data, name, given)
     if name == "paper" or (name is None and data.paper_scaler):
         return _paper(data)
-    return _practical(data, given)
+    return _practical(data, given, comparing)
 
 
 def _usual_scale(data: Dataset) -> ScaleName:
@@ -110,23 +118,48 @@ def _paper(data: Dataset) -> Preset:
     return Preset(settings, "straddled", "paper,pca", PAPER_RULES.get(data.name, Convergence()))
 
 
-def _practical(data: Dataset, given: Mapping[str, Any]) -> Preset:
-    rows = len(data.rows)
+def _practical(data: Dataset, given: Mapping[str, Any], comparing: bool) -> Preset:
     columns = len(data.columns)
     smallest = 2 if columns > 2 else 1
     latent_size = min(max(columns // 3, smallest), 33)
+    layers = given.get("layers", (64, latent_size, 64))
     unit_range = given.get("output") == "sigmoid" or given.get("loss") == "bce"
     settings = {
-        "layers": (64, latent_size, 64),
+        "layers": layers,
         "scale": "minmax" if unit_range else _usual_scale(data),
         "output": "sigmoid" if unit_range else "linear",
-        "optimizer": "adam",
-        "learning_rate": 0.001,
-        "batch_size": min(max(rows // 200, 64), 512),
-        "epochs": 100,
         "patience": 5,
     }
+    if given.get("optimizer", "adam" if comparing else _usual_optimizer(given)) == "soap":
+        settings |= _soap_settings(len(data.rows), columns, layers)
+    else:
+        settings |= _adam_settings(len(data.rows))
     return Preset(settings, "pca", "paper,pca")
+
+
+def _usual_optimizer(given: Mapping[str, Any]) -> str:
+    """Keras has no SOAP, and the strengths that people know for the regularisers are for Adam's small steps."""
+    variants = Variants(**{name: given[name] for name in options_of(Variants) if name in given})
+    return "adam" if variants.torch_only or given.get("engine") == "keras" else "soap"
+
+
+def _adam_settings(rows: int) -> dict[str, Any]:
+    return {"optimizer": "adam", "learning_rate": 0.001, "batch_size": min(max(rows // 200, 64), 512), "epochs": 100}
+
+
+def _soap_settings(rows: int, columns: int, layers: tuple[int, ...]) -> dict[str, Any]:
+    """Chosen on OddBench's tables, and for wide rows on CIFAR's images."""
+    rate = min(3.2 / (columns + sum(layers)), 0.02)  # every weight moves by about this, and their effects add up
+    repays_rotating = min(columns, rows // 20, 256)  # a wide layer's rotations cost as much as so many rows
+    batch_size = max(round(0.8 * math.sqrt(rows)), repays_rotating, 24)
+    epochs = round(20 * (1000 / max(rows, 1)) ** 0.2)
+    return {
+        "optimizer": "soap",
+        "learning_rate": float(f"{rate:.2g}"),
+        "schedule": "cosine",
+        "batch_size": min(batch_size, 512),
+        "epochs": min(max(epochs, 10), 25),
+    }
 
 
 def _for_framework(data: Dataset, name: str | None, given: Mapping[str, Any]) -> Preset:

@@ -67,7 +67,7 @@ class StudyPlan:
         TARGET_LOSS.check(target_loss)
         if settings.get("patience"):
             raise StraddledError(f"A study trains for a fixed number of epochs. Leave out {spelled('patience')}.")
-        chosen = preset_for(data, preset, settings | {"patience": None})
+        chosen = preset_for(data, preset, settings, comparing=True)
         base = chosen.config("straddled")
         objectives = objectives_named(objective)
         whole = data

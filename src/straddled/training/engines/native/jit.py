@@ -8,12 +8,12 @@ from typing import Any
 
 from numba import njit
 
-from ....nn import activations, losses
-from ... import optimizers
+from ....nn import activations, losses, soap
+from ... import optimizers, rotation
 
 _FILES = [
     *sorted(Path(__file__).parent.glob("*.py")),
-    *(Path(str(each.__file__)) for each in (activations, losses, optimizers)),
+    *(Path(str(each.__file__)) for each in (activations, losses, soap, optimizers, rotation)),
 ]
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in _FILES))
 

@@ -1,45 +1,13 @@
 """A whole epoch in compiled code: blocks of rows go forward and backward while they are in cache."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from .cells import LINEAR, RELU, SIGMOID, activate, apply_slopes, row_loss
 from .jit import compiled, inlined, view
 from .products import product
-from .updates import WEIGHTS, update
+from .updates import update
 from .vectors import LANES, filled, if_above, load, load_blanks, store, total
-
-VALUES, SLOPES = range(2)  # the rows of the signals
-
-
-class Workspace(NamedTuple):
-    """A network and the memory for training it. A level is the inputs, or one layer's outputs.
-
-    A 1 stands just before each row of a level, so that a layer's bias is only the first row of its kernel.
-    """
-
-    widths: np.ndarray  # of each level
-    strides: np.ndarray  # the room that one of its rows takes, in a signal or in the kernel that makes it
-    live: np.ndarray  # its width in this block, without the last units if they are 0 in every row
-    activations: np.ndarray  # as codes, like the loss and the optimiser
-    leaks: np.ndarray  # each rectifier's slope below 0
-    loss: int
-    optimizer: int
-    fill: np.ndarray  # padded with zeros, like every row
-    state: np.ndarray  # weights, two moments, and a gradient for each shard; each has every layer's kernel
-    gradient: int  # the row of `state` to add to
-    starts: np.ndarray  # where each kernel starts in a row of `state`
-    block: int  # rows taken at a time
-    signals: np.ndarray  # values and slopes: a block's worth for each level
-    edges: np.ndarray  # where each level starts in a row of `signals`
-    scratch: np.ndarray
-
-
-@view
-def kernel_of(work: Workspace, row: int, layer: int) -> np.ndarray:
-    flat = work.state[row, work.starts[layer] : work.starts[layer + 1]]
-    return flat.reshape(work.widths[layer] + 1, work.strides[layer + 1])[:, : work.widths[layer + 1]]
+from .workspace import SLOPES, VALUES, WEIGHTS, Workspace, kernel_of
 
 
 @view
@@ -146,5 +114,5 @@ def sweep(work: Workspace, rows: np.ndarray, order: np.ndarray, batch_size: int,
         last = min(first + batch_size, len(order))
         steps += 1
         loss += accumulate(work, rows, order, first, last, 1 / (last - first))
-        update(work.optimizer, rate, steps, work.state, np.intp(0), work.state.shape[1])
+        update(work, rate, steps, np.intp(0), work.state.shape[1])
     return loss

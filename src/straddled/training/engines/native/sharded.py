@@ -9,8 +9,9 @@ from ....nn.network import Network
 from ...config import TrainingConfig
 from .passes import accumulate
 from .single import NativeEngine, aligned
-from .updates import GRADIENTS, update
+from .updates import update
 from .vectors import LANES
+from .workspace import GRADIENTS
 
 
 class ShardedEngine(NativeEngine):
@@ -32,11 +33,12 @@ class ShardedEngine(NativeEngine):
     def _sweep(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:
         work = self.work
         loss = 0.0
-        columns = [(LANES * start, LANES * end) for start, end in _cuts(work.state.shape[1] // LANES, self.threads)]
+        parts = 1 if self.bases else self.threads
+        columns = [(LANES * start, LANES * end) for start, end in _cuts(work.state.shape[1] // LANES, parts)]
         for step, first in enumerate(range(0, len(order), batch_size), self.steps + 1):
             batch = order[first : first + batch_size]
             loss += self._accumulate(rows, batch, 1 / len(batch))
-            updates = [self.pool.submit(update, work.optimizer, rate, step, work.state, *cut) for cut in columns]
+            updates = [self.pool.submit(update, work, rate, step, *cut) for cut in columns]
             for future in updates:
                 future.result()
         return loss

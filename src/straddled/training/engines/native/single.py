@@ -1,6 +1,7 @@
 """One model on one core."""
 
 import math
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -8,13 +9,16 @@ import numpy as np
 from ....nn.activations import Activation
 from ....nn.losses import imputed
 from ....nn.network import Network
+from ....nn.soap import Basis
+from ... import rotation
 from ...config import TrainingConfig
 from ...optimizers import OPTIMIZERS
 from .cells import ACTIVATIONS, LOSSES
-from .passes import Workspace, accumulate, kernel_of, sweep
+from .passes import accumulate, sweep
 from .products import PANEL
-from .updates import GRADIENTS, WEIGHTS
+from .rotations import square_of
 from .vectors import LANES
+from .workspace import COVARIANCE, FIRST, GRADIENTS, SECOND, TRANSPOSED_VECTORS, VECTORS, WEIGHTS, Workspace, kernel_of
 
 SORTING_EPOCHS, SORTING_ROWS = 64, 1024
 HUGE_PAGE = 1 << 21
@@ -32,6 +36,7 @@ class NativeEngine:
         # A block of a narrow network stays in cache. For a wide one it is the weights that must be used well.
         block = 512 if starts[-1] > 150 * widths.sum() else 96
         edges = np.cumsum([0, *strides]) * block + LANES  # which leaves room for the first 1
+        spans, room = _spans(widths if OPTIMIZERS[config.optimizer].rotates else widths[:0])
         self.work = Workspace(
             widths=widths,
             strides=strides,
@@ -48,18 +53,30 @@ class NativeEngine:
             signals=aligned(2, edges[-1]),
             edges=edges,
             scratch=aligned(1, PANEL)[0],
+            spans=spans,
+            bases=aligned(3, room),
         )
+        self.bases = [self._basis(*span) for span in spans.tolist()]
         self.units = [np.arange(width) for width in widths]  # which of the network's stands in each place
         for kernel, layer in zip(self._kernels(), network.layers, strict=True):
             kernel[0] = layer.bias
             kernel[1:] = layer.kernel
 
     def epoch(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:
-        if self.epochs in (0, 1, 4, 16) or self.epochs % SORTING_EPOCHS == 0:
+        is_sorting_due = self.epochs in (0, 1, 4, 16) or self.epochs % SORTING_EPOCHS == 0
+        if is_sorting_due and not self.bases:  # whose spans are of the units in their own order
             self._sort_units(imputed(rows[order[:SORTING_ROWS]], self.work.fill[:-LANES]))
-        loss = self._sweep(_frozen(rows), order, batch_size, float(rate))
+        loss = 0.0
+        left = order
+        while len(left):
+            turn = rotation.next_turn(self.steps) if self.bases else self.steps + len(left)
+            taken = left[: (turn - self.steps) * batch_size]
+            left = left[len(taken) :]
+            loss += self._sweep(_frozen(rows), taken, batch_size, float(rate))
+            self.steps += math.ceil(len(taken) / batch_size)
+            if self.bases and self.steps == turn:
+                self._turn()
         self.epochs += 1
-        self.steps += math.ceil(len(order) / batch_size)
         return loss / len(order)
 
     def loss(self, rows: np.ndarray) -> float:
@@ -80,6 +97,20 @@ class NativeEngine:
     def _kernels(self, row: int = WEIGHTS) -> list[np.ndarray]:
         return [kernel_of.py_func(self.work, row, layer) for layer in range(len(self.template.layers))]
 
+    def _basis(self, layer: int, axis: int, first: int, last: int, start: int) -> tuple[int, Basis, np.ndarray]:
+        """A span's layer, its basis as views of the workspace, and the copy of its vectors that rotates back."""
+        square = partial(square_of.py_func, self.work, start=start, length=last - first)
+        for row in (VECTORS, TRANSPOSED_VECTORS):
+            np.fill_diagonal(square(row), 1)
+        return layer, Basis(axis, slice(first, last), square(COVARIANCE), square(VECTORS)), square(TRANSPOSED_VECTORS)
+
+    def _turn(self) -> None:
+        firsts = self._kernels(FIRST)
+        seconds = self._kernels(SECOND)
+        for layer, basis, transposed in self.bases:
+            rotation.turn(basis, firsts[layer], seconds[layer], np.linalg.qr)
+            transposed[:] = basis.vectors.T
+
     def _sort_units(self, rows: np.ndarray) -> None:
         """Put the rectified units that fire least at the end of their layer, where the passes can leave them out."""
         for at, layer in enumerate(self.weights().layers[:-1]):
@@ -88,10 +119,22 @@ class NativeEngine:
             if layer.activation.name == "relu" and (firing == 0).sum() >= LANES // 2:
                 places = np.argsort(-firing, kind="stable")
                 self.units[at + 1] = self.units[at + 1][places]
-                for row in range(GRADIENTS):
+                for row in (WEIGHTS, FIRST, SECOND):
                     before, after = self._kernels(row)[at : at + 2]
                     before[:] = before.take(places, 1)
                     after[1:] = after[1:].take(places, 0)
+
+
+def _spans(widths: np.ndarray) -> tuple[np.ndarray, int]:
+    """The workspace's table of them, and the room that their squares take."""
+    table = []
+    room = 0
+    for layer, (inputs, outputs) in enumerate(pairwise(widths)):
+        for axis, span in rotation.spans((inputs + 1, outputs)):
+            table.append((layer, axis, span.start, span.stop, room))
+            length = span.stop - span.start
+            room += length * math.ceil(length / LANES) * LANES
+    return np.array(table, np.intp).reshape(-1, 5), room
 
 
 def _slope_below_zero(activation: Activation) -> float:

@@ -9,10 +9,12 @@ from numba import njit
 from numba.extending import overload
 
 from ...optimizers import OPTIMIZERS, Optimizer
+from ...rotation import is_observed
 from .jit import compiled, inlined
+from .rotations import observe, rotate
 from .vectors import LANES, VECTOR, Vector, filled, if_above, load, root, store
+from .workspace import FIRST, GRADIENTS, SECOND, WEIGHTS, Workspace
 
-WEIGHTS, FIRST, SECOND, GRADIENTS = range(4)  # the rows of the state, where each further shard adds its gradients
 TINY = 1e-30  # moments are kept from getting smaller than this, but for 0, as denormal numbers are very slow
 
 
@@ -35,6 +37,7 @@ def _pass_of(optimizers: Sequence[Optimizer]) -> Callable[..., None]:
     rule = njit(optimizers[0].update, forceinline=True, error_model="numpy")
     correction = njit(optimizers[0].correction, error_model="numpy")
     moments = optimizers[0].moments
+    rotates = optimizers[0].rotates
     others = _pass_of(optimizers[1:]) if len(optimizers) > 1 else njit(lambda *arguments: None)
 
     def step_by(kind: int, rate: float, step: int, state: np.ndarray, start: int, end: int) -> None:
@@ -45,8 +48,11 @@ def _pass_of(optimizers: Sequence[Optimizer]) -> Callable[..., None]:
         size = filled(rate * correction(step))
         for i in range(start, end, LANES):
             direction, first, second = rule(load(gradients, i), load(firsts, i), load(seconds, i))
-            store(weights, i, load(weights, i) - size * direction)
-            store(gradients, i, 0)
+            if rotates:
+                store(gradients, i, 0 - size * direction)
+            else:
+                store(weights, i, load(weights, i) - size * direction)
+                store(gradients, i, 0)
             if moments > 0:
                 store(firsts, i, _flushed(first))
             if moments > 1:
@@ -56,15 +62,26 @@ def _pass_of(optimizers: Sequence[Optimizer]) -> Callable[..., None]:
 
 
 _step_by = _pass_of(list(OPTIMIZERS.values()))
+_is_observed = njit(is_observed)
 
 
 @compiled
-def update(optimizer: int, rate: float, step: int, state: np.ndarray, start: int, end: int) -> None:
-    """One step for some columns of the state. It sums the shards' gradients, and clears them."""
+def update(work: Workspace, rate: float, step: int, start: int, end: int) -> None:
+    """One step for some columns of the state; all, if it rotates. It sums the shards' gradients, and clears them."""
+    state = work.state
     gradients = state[GRADIENTS]
     for row in range(GRADIENTS + 1, len(state)):
         shard = state[row]
         for i in range(start, end, LANES):
             store(gradients, i, load(gradients, i) + load(shard, i))
             store(shard, i, 0)
-    _step_by(optimizer, rate, step, state, start, end)
+    rotates = len(work.spans) > 0
+    if rotates:
+        if _is_observed(step):
+            observe(work)
+        rotate(work, np.bool_(False))
+    _step_by(work.optimizer, rate, step, state, start, end)
+    if rotates:
+        rotate(work, np.bool_(True))
+        for i in range(start, end, LANES):
+            store(gradients, i, 0)

@@ -35,6 +35,7 @@ class ModelEngine:
             penalty = self.regularizers.weight_penalty([layer.weight for layer in self.layers])
             gradients = torch.autograd.grad(loss + penalty, self.parameters, allow_unused=True)
             self.optimizer.step(gradients, rate)
+            self.optimizer.end_step()
             if self.config.max_norm:
                 self._constrain()
             total += loss.detach().double() * len(batch)

@@ -66,7 +66,7 @@ class Stack:
         flat = np.array([np.concatenate(self._arrays(network), axis=None) for network in networks])
         # All state is tensors that change in place, so that a step can be replayed.
         self.weights = torch.tensor(flat, device=self.device, requires_grad=True)
-        self.optimizer = Optimizer(config.optimizer, [self.weights])
+        self.optimizer = Optimizer(config.optimizer, [self.weights], partial(_matrices, self.shapes))
         self.rates = torch.zeros((len(flat), 1), device=self.device)
         self.total = torch.zeros(len(flat), dtype=torch.float64, device=self.device)
         self.replays: dict[tuple[Resident, int], Replayed] = {}
@@ -80,6 +80,7 @@ class Stack:
                 self._step(rows, indices)
             else:
                 self._replay(rows, indices)
+            self.optimizer.end_step()
         return self.total.numpy(force=True) / orders.shape[1]
 
     def losses(self, rows: Resident) -> np.ndarray:
@@ -100,13 +101,20 @@ class Stack:
         return self.template.with_arrays(arrays)
 
     def _arrays(self, network: Network) -> list[np.ndarray]:
-        return [*network.kernels[: self.free_kernels], *(layer.bias[None] for layer in network.layers)]
+        """For each layer its bias, as the row above any kernel of its own."""
+        return [
+            np.vstack([layer.bias, layer.kernel]) if at < self.free_kernels else layer.bias[None]
+            for at, layer in enumerate(network.layers)
+        ]
 
     def _layers(self, weights: torch.Tensor) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
         """Each layer's kernels and biases, as views of the flat weights."""
-        pieces = weights.split([rows * columns for rows, columns in self.shapes], dim=1)
-        parts = [piece.unflatten(1, shape) for piece, shape in zip(pieces, self.shapes, strict=True)]
-        kernels, biases = parts[: self.free_kernels], parts[self.free_kernels :]
+        shapes = []
+        for rows, columns in self.shapes:
+            shapes += [(1, columns), (rows - 1, columns)]
+        parts = _matrices(shapes, weights)
+        biases = parts[::2]
+        kernels = parts[1::2][: self.free_kernels]
         mirrored = kernels[: len(biases) - self.free_kernels]
         return kernels + [kernel.mT for kernel in reversed(mirrored)], biases
 
@@ -150,6 +158,12 @@ class Stack:
         if key not in self.replays:
             self.replays[key] = Replayed(self.regularizers.generator)
         self.replays[key](partial(self._step, rows), indices)
+
+
+def _matrices(shapes: Sequence[tuple[int, ...]], flat: torch.Tensor) -> list[torch.Tensor]:
+    """Views of a row for each member, cut into these shapes."""
+    pieces = flat.split([rows * columns for rows, columns in shapes], dim=1)
+    return [piece.unflatten(1, shape) for piece, shape in zip(pieces, shapes, strict=True)]
 
 
 class DenseEngine:
