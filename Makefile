@@ -22,7 +22,10 @@ ui: .venv/core
 	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --host 127.0.0.1 --workers 1
 
 bench: .venv/bench
+	$(BIN)/python benchmarks/quality.py
+	$(BIN)/python benchmarks/epochs.py
 	$(BIN)/python benchmarks/sweep.py
+	$(BIN)/python benchmarks/routes.py
 	$(BIN)/python benchmarks/overhead.py
 
 bench-gpu: .venv/bench

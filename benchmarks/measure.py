@@ -1,12 +1,36 @@
-"""Time a command as a whole process."""
+"""Time a command as a whole process, and give every side of a race the same processor."""
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import suppress
 
 import psutil
+
+from straddled.parallel.local import THREAD_SETTINGS
+
+ONE_THREAD = dict.fromkeys([*THREAD_SETTINGS, "TF_NUM_INTEROP_THREADS"], "1")
+# Each of these can hold a library to older instructions than the processor has.
+PINS = (
+    *("OPENBLAS_CORETYPE", "MKL_ENABLE_INSTRUCTIONS", "MKL_CBWR", "ATEN_CPU_CAPABILITY", "NPY_DISABLE_CPU_FEATURES"),
+    *("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "XLA_FLAGS", "NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES"),
+)
+
+
+def use_best_kernels(**settings):
+    """Libraries read their settings as they load, so where these differ the script starts again."""
+    wanted = {key: value for key, value in os.environ.items() if key not in PINS} | settings
+    if wanted != dict(os.environ):
+        os.execve(sys.executable, sys.orig_argv, wanted)
+
+
+def use_one_core():
+    """For this process and its children. XLA has threads that no setting limits."""
+    use_best_kernels(**ONE_THREAD, TF_CPP_MIN_LOG_LEVEL="3")
+    process = psutil.Process()
+    process.cpu_affinity(process.cpu_affinity()[:1])
 
 
 def run(command, folder, **environment):

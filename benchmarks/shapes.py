@@ -15,6 +15,7 @@ class Shape(NamedTuple):
     columns: int
     batch: int
     layers: tuple[int, ...] = (64, 33, 64)
+    output: str = "sigmoid"
 
     @property
     def widths(self):

@@ -1,4 +1,4 @@
-"""Our training beside PyTorch, torch.compile, Keras, XLA and a large matrix product, in one run on the same cores.
+"""Our training beside PyTorch, torch.compile, Keras and XLA, on all the cores of an idle machine.
 
 For a sweep each peer gets one single-threaded process a core. For one model it gets the better of all cores and one.
 A peer's time is its epochs alone, after compiling and warming up.
@@ -8,20 +8,18 @@ import os
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measure import ONE_THREAD, use_best_kernels
 from peers import PEERS
 from shapes import RATES, SHAPES
 from tables import markdown
-from threadpoolctl import threadpool_limits
 
 import straddled
 from straddled.data.dataset import Dataset
 from straddled.data.splits import split
-from straddled.parallel.local import THREAD_SETTINGS
 from straddled.training.devices import usable_cores
 from straddled.training.loop import fit
 from straddled.training.presets import config_for
@@ -30,25 +28,10 @@ SWEEP_FLOPS = 2.5e12  # for each core, in each of our sweeps
 CORES = usable_cores()
 
 
-def limit():
-    """FLOP/s of NumPy's float32 product of two 2,048 x 2,048 matrices, on every core at once."""
-    square = np.random.default_rng(0).random((2048, 2048), np.float32)
-
-    def rate(_):
-        out, ends = np.empty_like(square), [time.perf_counter()]
-        for _ in range(7):
-            np.matmul(square, square, out=out)
-            ends.append(time.perf_counter())
-        return 2 * 2048**3 / np.median(np.diff(ends))
-
-    with threadpool_limits(1), ThreadPoolExecutor(CORES) as pool:
-        return sum(pool.map(rate, range(CORES)))
-
-
-def servers(peer, count):
-    threads = dict.fromkeys([*THREAD_SETTINGS, "TF_NUM_INTEROP_THREADS"], "1") if count > 1 else {}
+def servers(peer, count, clock="perf_counter"):
+    threads = ONE_THREAD if count > 1 else {}
     environment = os.environ | threads | {"TF_CPP_MIN_LOG_LEVEL": "3"}
-    command = [sys.executable, Path(__file__).with_name("peers.py"), peer]
+    command = [sys.executable, Path(__file__).with_name("peers.py"), peer, clock]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     return [subprocess.Popen(command, env=environment, **pipes) for _ in range(count)]
 
@@ -85,19 +68,16 @@ def our_sweep(shape, optimizer):
 
 
 def main():
+    use_best_kernels()
     many, single = ({peer: servers(peer, count) for peer in PEERS} for count in (CORES, 1))
-    sweeps, models, limits, rates = [], [], [], []
+    sweeps, models = [], []
     for place, shape in enumerate(SHAPES):
         for optimizer in RATES:
             job = {"job": f"{shape}, {optimizer}"}
-            theirs, alone = (
-                {peer: peer_seconds(form[peer], place, optimizer) for peer in PEERS} for form in (many, single)
-            )
-            alone = {peer: min(alone[peer], CORES * theirs[peer]) for peer in PEERS}
+            theirs = {peer: peer_seconds(many[peer], place, optimizer) for peer in PEERS}
+            alone = {peer: min(peer_seconds(single[peer], place, optimizer), CORES * theirs[peer]) for peer in PEERS}
             one = our_model(shape, optimizer)
-            limits.append(limit())
             epochs, whole = our_sweep(shape, optimizer)
-            rates.append((shape.flops / epochs, shape.flops / whole))
             sweeps.append(
                 job
                 | {name: f"{1e3 * seconds:.3g}" for name, seconds in {"straddled": epochs, **theirs}.items()}
@@ -111,11 +91,8 @@ def main():
             print(sweeps[-1], models[-1], file=sys.stderr, flush=True)
     for process in (process for form in (many, single) for processes in form.values() for process in processes):
         process.communicate()
-    for row, (alone, whole) in zip(sweeps, rates, strict=True):  # the best limit, as a busy moment's would flatter us
-        row["of the limit"] = f"{alone / max(limits):.0%} ({whole / max(limits):.0%})"
     print(f"A sweep, in milliseconds an epoch; in brackets, for our whole call:\n\n{markdown(pd.DataFrame(sweeps))}\n")
     print(f"One model:\n\n{markdown(pd.DataFrame(models))}\n")
-    print(f"The limit on {CORES} cores: {min(limits) / 1e9:.0f} to {max(limits) / 1e9:.0f} GFLOP/s")
 
 
 if __name__ == "__main__":
