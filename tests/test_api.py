@@ -43,7 +43,7 @@ def test_a_call_touches_nothing_and_says_nothing_unless_asked(tmp_path, monkeypa
 
 def test_a_tracked_training_shows_the_shipped_epoch_and_registers(store, sensors):
     table = sensors(200).assign(kind=["secret-usual"] * 190 + ["rare"] * 10)
-    result = straddled.train(table, label="kind", learning_rate=0.05, track=True)
+    result = straddled.train(table, label="kind", learning_rate=0.05, optimizer="adam", track=True)
     run, kept = store.get_run(result.run_id).data, int(result.table.kept_epoch[0])
     assert kept == run.metrics["kept_epoch"] < result.curves.epoch.max()
     assert run.metrics["val_loss"] == result.curves.val_loss[kept] == run.metrics["final_loss"]
