@@ -19,7 +19,7 @@ test: .venv/dev
 	$(BIN)/pytest -n 2 --dist loadfile
 
 ui: .venv/core
-	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --host 127.0.0.1 --workers 1
+	$(BIN)/straddled ui
 
 bench: .venv/bench
 	$(BIN)/python benchmarks/quality.py

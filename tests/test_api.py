@@ -115,4 +115,4 @@ def test_no_message_outside_the_command_line_spells_a_flag(root):
     sources = [path for path in (root / "src").rglob("*.py") if "cli" not in path.parts]
     lines = [line for path in sources for line in path.read_text(encoding="utf-8").splitlines()]
     flags = [line for line in lines if re.search(r"^\s*(raise |return |f?\")(?!\"\").*(?<![`\w-])--[a-z]", line)]
-    assert [line for line in flags if not re.search("mlflow (ui|gc)", line)] == []
+    assert [line for line in flags if not re.search("mlflow (ui|gc)|In a terminal", line)] == []

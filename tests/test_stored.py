@@ -72,10 +72,18 @@ def test_a_store_opens_predicts_resumes_and_registers(stored_store, cli):
     losses = ["initializer", "initial_loss", "final_loss"]
     pd.testing.assert_frame_equal(pd.read_csv("o/summary.csv")[losses], pd.read_csv("summary.csv")[losses], rtol=1e-5)
     assert [run.info.status for run in stored_store.search_runs(["0"])] == ["FINISHED"] * 8
+    for run in stored_store.search_runs(["0"], "tags.straddled.kind = 'initializer'"):
+        assert len(stored_store.get_metric_history(run.info.run_id, "val_loss")) == 4
 
     (pd.read_csv("rows.csv") * 1.01).to_csv("fresh.csv", index=False)
     printed = cli("register --name pump --validation fresh.csv")
     assert "version 2 of pump" in printed and "on the 40 rows of fresh.csv that neither trained on" in printed
+
+
+def test_a_stored_model_gets_a_card_under_a_new_name(stored_store, cli):
+    cli("register --name again")
+    description = stored_store.get_registered_model("again").description
+    assert "Made from rows.csv (40 rows" in description and "straddled predict models:/again@champion" in description
 
 
 def test_a_migrated_model_is_saved_again_with_the_same_scores_and_fills_blanks(tmp_path):

@@ -47,7 +47,7 @@ def test_a_comparison_is_a_tree_of_runs_and_a_folder_of_files(store, cli):
     assert parent.info.run_id in printed and parent.inputs.dataset_inputs[0].dataset.name == "synthetic"
     assert artifacts(store, parent) == {path.name for path in Path("o").glob("[!.]*")}
     group = children(store, parent)["he_normal"]
-    assert [m.value for m in store.get_metric_history(group.info.run_id, "mean_val_loss")] == pytest.approx(list(means))
+    assert [m.value for m in store.get_metric_history(group.info.run_id, "val_loss")] == pytest.approx(list(means))
     seed = children(store, group)["he_normal run 1"]
     assert [m.step for m in store.get_metric_history(seed.info.run_id, "train_loss")] == list(range(13))
     assert {"converged_epoch", "dead_units/layer_3"} <= seed.data.metrics.keys()
@@ -141,7 +141,7 @@ def key_of(parameter):
 def test_mlproject_and_the_command_line_are_in_step(root):
     project = load_project(root)
     commands = main.commands | {f"hash-{name}": command for name, command in main.commands["hash"].commands.items()}
-    assert set(project._entry_points) == set(commands) - {"list", "hash"}
+    assert set(project._entry_points) == set(commands) - {"list", "hash", "ui"}
     for name, entry in project._entry_points.items():
         command = commands[name]
         required = {key: "x" for key, parameter in entry.parameters.items() if parameter.default is None}

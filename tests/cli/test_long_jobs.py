@@ -72,9 +72,8 @@ def assert_one_whole_tree(client):
         ("initializer", "FINISHED"): 2,
         ("seed", "FINISHED"): 8,
     }
-    for run in [run for run in runs if run.data.tags["straddled.kind"] != "compare"]:
-        key = "val_loss" if run.data.tags["straddled.kind"] == "seed" else "mean_val_loss"
-        assert sorted(point.step for point in client.get_metric_history(run.info.run_id, key)) == list(range(81))
+    for run in runs:
+        assert sorted(point.step for point in client.get_metric_history(run.info.run_id, "val_loss")) == list(range(81))
 
 
 def test_a_killed_comparison_resumes(store, cli, assert_usual_table):

@@ -4,7 +4,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import straddled
-from straddled.reports.figures import loss_curves
+from straddled.reports.figures import loss_curve
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,8 @@ def test_the_curve_marks_a_kept_epoch_that_is_not_the_last(summary, kept, tmp_pa
     result = replace(summary.entries[0].results[0], kept_epoch=kept)
     drawn = []
     monkeypatch.setattr(Figure, "savefig", lambda drawing, *path, **options: drawn.append(drawing))
-    loss_curves(replace(summary, entries=[replace(summary.entries[0], results=[result])]), tmp_path / "a.png", "")
+    alone = replace(summary, entries=[replace(summary.entries[0], results=[result])], table=summary.table.drop(index=1))
+    loss_curve(alone, tmp_path / "a.png", "")
     stars = [line for line in drawn[0].axes[0].lines if line.get_marker() == "*"]
     points = [point for line in stars for point in line.get_xydata().tolist()]
     assert points == ([[4, result.history.val_loss[4]]] if kept == 4 else [])

@@ -47,7 +47,7 @@ def test_with_nothing_to_resume_one_gives_way(store, resume, monkeypatch, began)
     twins = []
 
     def beside_a_twin(client, *arguments, **options):
-        tags = model.data.tags | {"straddled.owner": RIVAL}
+        tags = model.data.tags | {"straddled.owner": RIVAL, "straddled.pulse": f"{time.time():.0f}"}
         twins.append(create_run(client, "0", int(time.time() * 1000) + began, tags).info.run_id)
         client.log_batch(twins[-1], params=[Param(*item) for item in model.data.params.items()])
         return create_run(client, *arguments, **options)

@@ -107,10 +107,10 @@ def test_the_stores_hold_no_password_host_or_folder(store, cli, sensors, tmp_pat
     for _ in range(2):
         printed += cli(f"compare --data {table} --validation {table} --initializers pca --resume {QUICK}")
     assert "private-word" not in printed
-    for name in ("mlflow.db", "optuna.db"):
+    for name, key_of_process in {"mlflow.db": "resumed.1", "optuna.db": "owner"}.items():
         with closing(sqlite3.connect(name)) as database:
             rows = "\n".join(database.iterdump())
-        assert "owner" in rows and "private-" not in rows
+        assert key_of_process in rows and "private-" not in rows
     root = Path(store.get_experiment("0").artifact_location)
     artifacts = [path for path in root.rglob("*") if path.is_file()]
     assert artifacts and not [path for path in artifacts if b"private-" in path.read_bytes()]

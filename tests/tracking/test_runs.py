@@ -20,12 +20,14 @@ def test_a_long_curve_reads_back_whole_through_mlflow(store):
     values = np.random.default_rng(0).random(300)
     values[7] = np.nan
     with tracked("train", "curves") as runs:
-        runs.metrics(runs.parent, [(key, value, at) for at, value in enumerate(values) for key in "ab"])
+        runs.curves(runs.parent, [(key, value, at) for at, value in enumerate(values) for key in "ab"])
         left = insert_curves(store.tracking_uri, runs.parent, [("c", 1.0, 0, at) for at in range(200)])
     assert left == [("c", 1.0, 0, 199)]  # so this MLflow's table is the one that we know
     history = sorted(store.get_metric_history(runs.parent, "b"), key=lambda point: point.step)
     np.testing.assert_array_equal([point.value for point in history], values)
-    assert store.get_run(runs.parent).data.metrics == {"a": values[-1], "b": values[-1]}
+    assert store.get_run(runs.parent).data.metrics == dict.fromkeys(["a", "b", "curves/a", "curves/b"], values[-1])
+    charted = sorted(point.step for point in store.get_metric_history(runs.parent, "curves/b"))
+    assert charted == [*range(100), *range(100, 300, 10), 299]
 
 
 def test_a_store_that_another_holds_is_not_taken_for_a_full_one(store):

@@ -22,7 +22,8 @@ from ..training.config import TrainingConfig
 from .inputs import JOBS, load_data
 
 TABLES = ("summary.csv", "summary.tex", "curves.csv", "report.html")
-FIGURES = ("curves.png", "curves_by_seconds.png", "images.png", "latent.png", "matrices_*.png", "samples_*.png")
+CURVES = ("curves.png", "curves.pdf", "curves_by_seconds.png", "curves_by_seconds.pdf")
+FIGURES = (*CURVES, "images.png", "latent.png", "matrices_*.png", "matrices_*.svg", "samples_*.png")
 OUTPUTS = Outputs("comparison", TABLES + FIGURES)
 
 

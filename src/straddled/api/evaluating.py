@@ -70,7 +70,7 @@ def evaluate(
 
             with tracked("evaluate", f"evaluate {scoring.table.name}") as tracker:
                 tracker.figures(tracker.parent, evaluation.measures)
-                tracker.tag(tracker.parent, {"mlflow.note.content": str(evaluation)})
+                tracker.say(tracker.parent, str(evaluation))
                 tracker.files(tracker.parent, folder)
             console.echo(tracker.directions)
             evaluation = replace(evaluation, run_id=tracker.parent)

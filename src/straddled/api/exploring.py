@@ -14,8 +14,9 @@ from ..core.options import Option, parse_options
 from ..io.options import ReadOptions
 from ..io.results import Outputs, results_folder
 from ..reports.console import Console
-from ..reports.tables import in_words
+from ..reports.tables import in_words, shortfalls
 from ..training.config import TrainingConfig
+from ..tuning.importance import importances
 from ..tuning.plan import StudyPlan
 from ..tuning.result import StudyResult, as_options, changes
 from ..tuning.search import RunningTrial, TrialScheduler
@@ -24,8 +25,10 @@ from ..tuning.trials import trials_table
 from . import comparing
 from .inputs import JOBS, load_data
 
-SEARCH_FILES = ("trials.csv", "history.png", "slices.png", "importance.png", "pareto.png")
-OUTPUTS = Outputs("study", SEARCH_FILES + comparing.OUTPUTS.patterns)
+SEARCH_FIGURES = [
+    name + suffix for name in ("history", "slices", "importance", "pareto") for suffix in (".png", ".pdf")
+]
+OUTPUTS = Outputs("study", ("trials.csv", *SEARCH_FIGURES, *comparing.OUTPUTS.patterns))
 TRIALS = Option("trials", int, 60, at_least=0)
 RUNS = Option("runs", int, 5, at_least=1)
 
@@ -136,24 +139,25 @@ class _Job:
         final = self.plan.final(winner, self.runs)
         for _ in comparing.with_progress(final, self.jobs, self.scheduler, self.console):
             pass
-        summary = final.summary()
-        self.console.echo(in_words(summary))
-        return StudyResult(self.plan.name, settings, trials, summary)
+        objectives = self.plan.objectives
+        result = StudyResult(
+            self.plan.name, settings, trials, final.summary(), objectives, importances(trials, objectives[0])
+        )
+        self.console.echo(in_words(result.summary, result.findings + shortfalls(result.summary)))
+        return result
 
     def run_to_folder(
         self, folder: Path, log_trial: Callable[[FrozenTrial, RunningTrial], None] | None = None
     ) -> StudyResult:
-        from ..reports.comparison import write_report, write_tables
-        from ..reports.study import write_study
+        from ..reports.study import write_study, write_trials
 
         try:
             self.search(log_trial)
         finally:  # an interrupted search leaves its table too
             with storage_errors(self.storage):
-                write_study(self.study, self.plan.objectives, folder)
+                write_trials(trials_table(self.study, self.plan.objectives), folder)
         result = self.test_winner()
-        write_tables(result.summary, folder)
-        write_report(result.summary, self.plan.data, self.plan.identity, folder)
+        write_study(result, self.plan, folder)
         return result
 
     def run_tracked(self, folder: Path) -> StudyResult:

@@ -178,9 +178,9 @@ def _run_tracked(job: _Job, folder: Path, out: str | PathLike | None) -> tuple[T
         result = job.finish(run, folder)
         log.result(run, job.rule)
         tracker.figures(run_id, {name: value for name, value in result.measures.items() if name != "kept_epoch"})
-        tracker.tag(run_id, {"mlflow.note.content": result.training_in_words()})
+        tracker.say(run_id, result.training_in_words())
         tracker.files(run_id, folder)
-        model_id = log_saved(tracker, run_id, run, job.data, folder / MODEL)
+        model_id = log_saved(tracker, run_id, result, folder / MODEL)
     job.console.echo(f"The model is models:/{model_id}" + (f", and is in {Path(out, MODEL)}" if out else ""))
     return replace(result, run_id=run_id), tracker.directions
 

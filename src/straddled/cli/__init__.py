@@ -22,6 +22,7 @@ from .listing import list_initializers
 from .predict import predict
 from .register import register
 from .train import train
+from .ui import ui
 
 
 class Commands(click.Group):
@@ -50,7 +51,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[list_initializers, compare, train, explore, register, predict, evaluate, calibrate, impute, hashing],
+    commands=[list_initializers, compare, train, explore, register, predict, evaluate, calibrate, impute, hashing, ui],
     # `mlflow run -P a_b=v` arrives as `--a_b v`.
     context_settings={"token_normalize_func": lambda token: token.replace("_", "-"), "max_content_width": 120},
 )

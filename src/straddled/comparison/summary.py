@@ -108,6 +108,7 @@ class Summary:
             baselines.
         curves: What `curves.csv` holds. A row for each epoch of each run, with its losses and seconds.
         entries: Each initializer's `name` and `results`, in the order given. A result has the trained `network`.
+        ranked: The entries in the order of the table.
         best: The entry with the lowest mean final loss, of those with no run that diverged. None if there is none.
         baselines: The final loss of predicting the means, and of PCA, by their names in the table.
         reference: The name of the initializer that the others are tested against.
@@ -122,6 +123,11 @@ class Summary:
     reference: str
     rule: Convergence
     run_id: str | None = None
+
+    @property
+    def ranked(self) -> list[InitializerRuns]:
+        order = self.table.initializer.tolist()
+        return sorted(self.entries, key=lambda entry: order.index(entry.name))
 
     @property
     def best(self) -> InitializerRuns | None:

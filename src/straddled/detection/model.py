@@ -19,6 +19,7 @@ from ..features.series.clock import Stamps
 from ..nn.network import Network
 from .answers import Request, answers_for
 from .blame import column_blame, worst_columns
+from .description import Description, describe
 from .detector import Detector, Examiner
 from .drift import Baseline
 from .filling import fill_frame
@@ -274,6 +275,19 @@ class Model:
         if self.schema.roles:
             return self.encoder.decode(outputs).to_numpy(object)
         return self.scaler.unscale(outputs)
+
+    def describe(self) -> Description:
+        """Say what the model is for and how to call it, as its page in the registry does.
+
+        Returns:
+            Its `sentences`, its `columns` by role, and what each of its `outputs` means.
+
+        Example:
+            ::
+
+                print(*model.describe().sentences)
+        """
+        return describe(self)
 
     def save(self, folder: str | PathLike) -> None:
         """Write the model as a folder that `straddled.load` opens and `mlflow models serve` serves.

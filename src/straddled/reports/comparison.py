@@ -1,19 +1,15 @@
 """The files that a comparison leaves."""
 
-import base64
 import math
-import re
 from collections.abc import Generator
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from ..analysis.baselines import pca_network
 from ..comparison.plan import Comparison
-from ..comparison.summary import InitializerRuns, Summary
+from ..comparison.summary import Summary
 from ..core.seeds import sample
 from ..data.dataset import Dataset
 from ..data.splits import Split
@@ -23,21 +19,12 @@ from ..nn.network import Network
 from ..training.history import RunResult
 from ..training.tasks import TrainingTask
 from . import figures
+from .heat_maps import heat_maps, shared_scale
+from .report import heat_maps_name, samples_name, write_report
 from .scores import latent_space
-from .tables import as_latex, findings, legend, readable
+from .tables import as_latex, findings, label_of
 
 SHOWN_IMAGES, SHOWN_CODES = 12, 3000
-
-
-def file_name(initializer: str) -> str:
-    """The text form as a name that file systems and MLflow accept."""
-    return re.sub(r"[^\w-]", "_", initializer)
-
-
-def write_matrices(entry: InitializerRuns, folder: Path) -> Path:
-    path = _matrices_path(entry, folder)
-    figures.matrices(entry.sound[0], path, entry.name)
-    return path
 
 
 def write_tables(summary: Summary, folder: Path) -> None:
@@ -56,10 +43,10 @@ def write_comparison(comparison: Comparison, events: Generator[Any, None, None],
         if any(map(comparison.entry, comparison.tasks)):
             write_tables(comparison.summary(), folder)
     summary = comparison.summary()
-    for entry in summary.entries:
-        if entry.sound and not _matrices_path(entry, folder).exists():
-            write_matrices(entry, folder)
-    write_report(summary, comparison.data, comparison.settings, folder)
+    data = comparison.data
+    _write_heat_maps(summary, folder)
+    write_figures(summary, data, folder)
+    write_report(f"Initializers on {data.name}", findings(summary), summary, data.notes, comparison.settings, folder)
     return summary
 
 
@@ -71,29 +58,20 @@ def write_samples(result: RunResult, name: str, split: Split, data: Dataset, fol
     images = _some_images(split)
     dreams = initializer.dreams(result.initial, images, np.random.default_rng(0))
     if dreams:
-        figures.reconstructions({"from": images, **dreams}, data.image_shape, folder / f"samples_{file_name(name)}.png")
+        figures.reconstructions({"from": images, **dreams}, data.image_shape, folder / samples_name(name))
 
 
-def write_report(summary: Summary, data: Dataset, settings: dict[str, str], folder: Path) -> None:
-    """The figures, and report.html, which holds every figure in the folder."""
+def write_figures(summary: Summary, data: Dataset, folder: Path) -> None:
     figures.loss_curves(summary, folder / "curves.png", data.name)
-    figures.loss_curves(summary, folder / "curves_by_seconds.png", data.name, against="seconds")
+    figures.loss_curves_by_seconds(summary, folder / "curves_by_seconds.png", data.name)
     _write_outputs(summary, data, folder)
-    template = jinja2.Template(files(__package__).joinpath("report.html.jinja").read_text(), autoescape=True)
-    page = template.render(
-        title=f"Initializers on {data.name}",
-        findings=findings(summary),
-        table=readable(summary),
-        legend=legend(summary),
-        pictures={path.stem: base64.b64encode(path.read_bytes()).decode() for path in sorted(folder.glob("*.png"))},
-        notes=data.notes,
-        settings=settings,
-    )
-    (folder / "report.html").write_text(page, encoding="utf-8")
 
 
-def _matrices_path(entry: InitializerRuns, folder: Path) -> Path:
-    return folder / f"matrices_{file_name(entry.name)}.png"
+def _write_heat_maps(summary: Summary, folder: Path) -> None:
+    first_runs = {entry.name: entry.sound[0] for entry in summary.ranked if entry.sound}
+    scale = shared_scale(list(first_runs.values()))
+    for rank, (name, result) in enumerate(first_runs.items(), 1):
+        heat_maps(result, scale, folder / heat_maps_name(name), f"{rank}. {name}")
 
 
 def _some_images(split: Split) -> np.ndarray:
@@ -108,7 +86,7 @@ def _write_outputs(summary: Summary, data: Dataset, folder: Path) -> None:
     if task.config.classifies or not (data.picture_shape or has_classes):
         return
     split = task.split(data)
-    first_runs = {entry.name: entry.results[0] for entry in summary.entries if not entry.diverged}
+    first_runs = {entry.name: entry.results[0] for entry in summary.ranked if not entry.diverged}
     if data.picture_shape:
         for name, result in first_runs.items():
             write_samples(result, name, split, data, folder)
@@ -130,5 +108,5 @@ def _write_latent_space(runs: dict[str, RunResult], split: Split, label_name: st
     for name, result in runs.items():
         codes[f"{name[:36]}\nbefore training"] = result.initial.encode(rows)
         codes[f"{name[:36]}\nafter training"] = result.network.encode(rows)
-    codes["PCA"] = pca_network(split, 2).encode(rows)
+    codes[label_of("baseline:pca")] = pca_network(split, 2).encode(rows)
     latent_space(codes, split.labels[shown], label_name, folder / "latent.png")

@@ -1,11 +1,13 @@
 """A comparison as a table for people, and in plain words."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
 from ..comparison.summary import Summary
+from ..comparison.verdict import gap
 from ..core.errors import listing
 from ..core.spelling import spelled
 
@@ -15,6 +17,17 @@ MEASURES = {
     "initial_separability": "SVM before",
     "separability": "SVM after",
 }
+BASELINES = {"baseline:mean": "no network: the means", "baseline:pca": "no network: plain PCA"}
+
+
+def label_of(name: str) -> str:
+    """For a figure or a page, where `baseline:pca` is too easily taken for the network that starts from `pca`."""
+    return BASELINES.get(name, name)
+
+
+def file_name(initializer: str) -> str:
+    """The text form as a name that file systems accept."""
+    return re.sub(r"[^\w-]", "_", initializer)
 
 
 def _p_value(value: float) -> str:
@@ -54,6 +67,12 @@ def readable(summary: Summary) -> pd.DataFrame:
     return texts.loc[:, (texts != "").any()]
 
 
+def labelled(summary: Summary) -> pd.DataFrame:
+    """`readable`, for a page."""
+    table = readable(summary)
+    return table.assign(initializer=table.initializer.map(label_of))
+
+
 def as_latex(summary: Summary) -> str:
     styled = readable(summary).style.hide()
     styled = styled.format(escape="latex").format_index(escape="latex", axis=1)
@@ -61,15 +80,29 @@ def as_latex(summary: Summary) -> str:
     return latex.replace("±", r"$\pm$").replace("<", "$<$")
 
 
+def headline(summary: Summary) -> str:
+    """The winner, and its margin."""
+    steady = [entry for entry in summary.ranked if not entry.diverged]
+    if not steady:
+        return "Every initializer had a run diverge."
+    best = steady[0]
+    lowest = best.finals.mean()
+    margin = ""
+    if len(steady) > 1:
+        following = steady[1].finals.mean()
+        margin = f", which is {gap(lowest, following)} the next, {steady[1].name} ({following:.4g})"
+    return f"Lowest final loss: {best.name}, {lowest:.4g}{margin}."
+
+
 def findings(summary: Summary) -> list[str]:
-    """What the table says, losses to the baselines included."""
-    best = summary.best
+    """What the table says."""
+    return list(filter(None, [headline(summary), *shortfalls(summary), summary.verdict]))
+
+
+def shortfalls(summary: Summary) -> list[str]:
+    """Which initialisers diverged, and which lose to a baseline."""
     finals = summary.table.set_index("initializer").final_loss
     lines = []
-    if best:
-        lines.append(f"Lowest final loss: {best.name}, {finals[best.name]:.4g}.")
-    else:
-        lines.append("Every initializer had a run diverge.")
     diverged = [entry.name for entry in summary.entries if entry.diverged]
     if diverged:
         lines.append(f"Diverged, and so not ranked: {listing(diverged)}. Try a lower {spelled('learning_rate')}.")
@@ -81,8 +114,6 @@ def findings(summary: Summary) -> list[str]:
             lines.append(f"No network beats {rivals[name]} ({level:.4g}).")
         elif beaten:
             lines.append(f"These do not beat {rivals[name]} ({level:.4g}): {listing(beaten, 20)}.")
-    if summary.verdict:
-        lines.append(summary.verdict)
     return lines
 
 
@@ -103,10 +134,7 @@ def legend(summary: Summary) -> list[str]:
     return lines
 
 
-def in_words(summary: Summary, explained: bool = True) -> str:
-    """The table, its legend if `explained`, and what it says."""
-    paragraphs = [readable(summary).to_string(index=False)]
-    if explained:
-        paragraphs.append("\n".join(legend(summary)))
-    paragraphs.append("\n".join(findings(summary)))
-    return "\n\n".join(paragraphs)
+def in_words(summary: Summary, said: list[str] | None = None) -> str:
+    """The table, its legend, and what is `said` of it: by default, its findings."""
+    table = readable(summary).to_string(index=False)
+    return "\n\n".join([table, "\n".join(legend(summary)), "\n".join(said or findings(summary))])

@@ -10,7 +10,7 @@ from .comparison import write_samples, write_tables
 def write_training(result: TrainingResult, folder: Path) -> None:
     summary = result.summary
     write_tables(summary, folder)
-    figures.loss_curves(summary, folder / "curves.png", result.data.name)
+    figures.loss_curve(summary, folder / "curves.png", result.data.name)
     write_samples(result.run, summary.entries[0].name, result.split, result.data, folder)
     assessment = result.assessment
     labels = result.split.labels

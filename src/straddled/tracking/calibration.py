@@ -15,10 +15,10 @@ from ..core.errors import StraddledError
 from ..detection.model import Model
 from ..io.files import scratch_folder
 from .loading import folder_of, load
+from .logged import log_model, model_name
 from .models import SEEN_ROWS, USUAL_TAG
 from .runs import SETTING, Tracker, tracked
-
-ORIGIN_TAG = "straddled.trained_in"  # the id of a run
+from .tags import ORIGIN_TAG
 
 
 def log_calibration(
@@ -32,7 +32,8 @@ def log_calibration(
             if run and has_weights_of(origin, model):
                 _inherit(tracker, run)
                 break
-        return tracker, tracker.model(tracker.parent, "calibrated", folder)
+        name = model_name("calibrated", data_name, tracker.kind)
+        return tracker, log_model(tracker, tracker.parent, name, folder, {"threshold": model.threshold()})
 
 
 def has_weights_of(source: str | PathLike, model: Model) -> bool:

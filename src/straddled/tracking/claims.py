@@ -13,12 +13,23 @@ from mlflow.exceptions import MlflowException
 
 from ..core.errors import StraddledError
 from ..core.owners import is_alive, this_process
-from .runs import OWNER_TAG
 
+OWNER_TAG = "straddled.owner"  # the process that began it
 CLAIM = "resumed."  # and a number from 1; its value is the process
 PULSE_TAG = "straddled.pulse"  # by which another machine can tell that it still runs
 PULSE_SECONDS = 15
 SILENCE_SECONDS = 4 * PULSE_SECONDS  # after which it counts as dead
+
+
+def own(client: MlflowClient, run_id: str) -> None:
+    pulse(client, run_id)
+    client.set_tag(run_id, OWNER_TAG, json.dumps(this_process()))
+
+
+def disown(client: MlflowClient, run_id: str) -> None:
+    """Once a run has ended, these tags say nothing."""
+    for key in client.get_run(run_id).data.tags.keys() & {OWNER_TAG, PULSE_TAG}:
+        client.delete_tag(run_id, key)
 
 
 def pulse(client: MlflowClient, run_id: str) -> None:
@@ -28,7 +39,7 @@ def pulse(client: MlflowClient, run_id: str) -> None:
 def is_running(run: Run) -> bool:
     """Whether another process is at work on it."""
     latest_claim = run.data.params.get(f"{CLAIM}{_claims(run)}")
-    owner = json.loads(latest_claim or run.data.tags[OWNER_TAG])
+    owner = json.loads(latest_claim or run.data.tags.get(OWNER_TAG, "null"))
     if run.info.status != "RUNNING" or owner == this_process():
         return False
     alive = is_alive(owner)

@@ -9,30 +9,27 @@ from functools import partial
 from pathlib import Path
 
 from ..comparison.plan import Comparison
-from ..comparison.summary import InitializerRuns, Summary
+from ..comparison.summary import Summary
 from ..core.errors import StraddledError, listing
 from ..core.spelling import spelled
 from ..parallel.executor import Done, Progress
-from ..reports.comparison import write_comparison, write_matrices
-from ..reports.tables import in_words
+from ..reports.comparison import write_comparison
+from ..reports.report import heat_maps_name
+from ..reports.tables import findings
 from ..training.records import write_result
 from ..training.tasks import TrainingTask
-from .claims import PULSE_SECONDS, pulse
+from .claims import PULSE_SECONDS, disown, own, pulse
+from .logged import log_as_best, log_quality
 from .models import log_result
+from .pages import children_page
 from .resuming import IDENTITY_TAG, claim_interrupted, give_way_to_twin, has_ended, identity, spools, take_back
-from .runs import BEST_TAG, MODEL_TAG, STATUS_TAG, Tracker, tracked
-from .store import FAILURES, failure
+from .runs import Tracker, tracked
+from .store import FAILURES, failure, store_errors
+from .summaries import AGAINST_OTHERS, describe_summary, log_mean_curves, log_summary
+from .tags import BEST_TAG, FORMAT, FORMAT_TAG, MODEL_TAG, NAME_TAG, STATUS_TAG
 from .training import TrainingLog
 
 Events = Generator[Progress | Done, None, None]
-AGAINST_OTHERS = ["p_value", "paired_p_value", "epochs_to_target", "seconds_to_target"]
-LONGEST_NOTE = 7900  # characters; a tag holds 8,000
-
-
-def log_summary(tracker: Tracker, run_id: str, summary: Summary, folder: Path) -> None:
-    note = in_words(summary, explained=False)[:LONGEST_NOTE]
-    tracker.tag(run_id, {"mlflow.note.content": f"```\n{note}\n```"})  # fenced, so that the UI shows it as written
-    tracker.files(run_id, folder)
 
 
 @contextmanager
@@ -48,6 +45,8 @@ def comparison_log(comparison: Comparison, folder: Path, resume: bool) -> Iterat
             if resume:
                 give_way_to_twin(tracker, comparison)
         yield log
+    with store_errors():
+        disown(tracker.client, tracker.parent)
 
 
 class ComparisonLog:
@@ -64,13 +63,14 @@ class ComparisonLog:
         self.logs: dict[TrainingTask, TrainingLog] = {}
         self.failure: Exception | None = None
         self.pulsed_at = -math.inf
+        self.began = tracker.client.get_run(self.parent).info.start_time
 
     @property
     def directions(self) -> str:
         return self.tracker.directions
 
     def begin(self) -> None:
-        self._pulse()
+        own(self.tracker.client, self.parent)
         self.tracker.settings(self.parent, self.comparison.settings)
         self.tracker.data(self.parent, self.comparison.data)
         self.tracker.tag(self.parent, {IDENTITY_TAG: identity(self.comparison)})
@@ -104,12 +104,35 @@ class ComparisonLog:
                 f"{failure(self.failure)} Training went on to its end, and what the store missed is in {kept}. "
                 f"Once it works, run the same here with {spelled('resume', True)} to log that."
             )
-        for name, run_id in self.groups.items():
-            self.tracker.figures(run_id, summary.row(name)[AGAINST_OTHERS])
-        if summary.best:
-            self.tracker.tag(self.parent, {MODEL_TAG: self.models[summary.best.name], BEST_TAG: summary.best.name})
-        log_summary(self.tracker, self.parent, summary, self.folder)
+        self._log_ranking(summary)
+        self._log_parent(summary)
         return summary
+
+    def _log_ranking(self, summary: Summary) -> None:
+        """What an initializer's run can be given only when all have ended."""
+        tracker = self.tracker
+        for rank, entry in enumerate(summary.ranked, 1):
+            run_id = self.groups[entry.name]
+            tracker.figures(run_id, summary.row(entry.name)[AGAINST_OTHERS])
+            if entry.name in self.models:
+                log_quality(tracker, run_id, self.models[entry.name], {"rank": rank})
+            if entry.sound:
+                tracker.client.log_artifact(run_id, str(self.folder / heat_maps_name(entry.name)))
+            if entry.sound and tracker.resumed:  # in format 1 its curves had other names
+                log_mean_curves(tracker, run_id, entry)
+
+    def _log_parent(self, summary: Summary) -> None:
+        tracker = self.tracker
+        model_id = tracker.client.get_run(self.parent).data.tags.get(MODEL_TAG)  # if it has finished before
+        if summary.best:
+            model_id = model_id or log_as_best(tracker, self.models[summary.best.name])
+            tracker.tag(self.parent, {BEST_TAG: summary.best.name})
+        log_summary(tracker, summary, summary.best, self.folder)
+        initializers = partial(children_page, tracker.experiment_id, self.parent, "final_loss")
+        pages = {"Initializers": initializers(), "Loss curves": initializers(mode="CHART")}
+        headline, *others = findings(summary)
+        describe_summary(tracker, summary, [headline], others, model_id, pages)
+        tracker.tag(self.parent, {FORMAT_TAG: str(FORMAT)})
 
     def _logged(self, events: Events) -> Events:
         with closing(events):
@@ -156,9 +179,12 @@ class ComparisonLog:
     def _log_of(self, task: TrainingTask) -> TrainingLog:
         name = self.names[task]
         if name not in self.groups:
-            self.groups[name] = self.tracker.start(self.parent, "initializer", name)
+            self.groups[name] = self.tracker.start(self.parent, "initializer", name, {NAME_TAG: name})
         if task not in self.logs:
-            run_id = self.tracker.start(self.groups[name], "seed", self._title(task))
+            # The UI lists the latest 100 runs. Dated from the comparison's start, seeds never hide an initializer.
+            began = self.began - 1 - task.run
+            title = self._title(task)
+            run_id = self.tracker.start(self.groups[name], "seed", title, {NAME_TAG: title}, began)
             self.tracker.settings(run_id, task.config.texts | {"run": str(task.run)})
             self.logs[task] = TrainingLog(self.tracker, run_id)
         return self.logs[task]
@@ -169,24 +195,17 @@ class ComparisonLog:
             return
         tracker = self.tracker
         data = self.comparison.data
+        rule = self.comparison.rule
         run_id = self.groups[name]
         known = tracker.client.get_run(run_id).data  # a command that was cut short may have logged some of this
         if not known.params:
             tracker.settings(run_id, entry.results[0].config.texts)
-        tracker.figures(run_id, entry.figures(self.comparison.rule))
+        tracker.figures(run_id, entry.figures(rule))
         if entry.sound:
-            self._log_mean_curves(run_id, entry)
-            tracker.client.log_artifact(run_id, str(write_matrices(entry, self.folder)))
+            log_mean_curves(tracker, run_id, entry)
         if not entry.diverged:
             tracker.data(run_id, data)
             # The first run's model: picking the best run would only pick the kindest split.
-            self.models[name] = known.tags.get(MODEL_TAG) or log_result(tracker, run_id, entry.results[0], data)
+            self.models[name] = known.tags.get(MODEL_TAG) or log_result(tracker, run_id, entry.results[0], data, rule)
         tracker.tag(run_id, {STATUS_TAG: "diverged" if entry.diverged else "finished"})
         tracker.end(run_id, "FAILED" if entry.diverged else "FINISHED")
-
-    def _log_mean_curves(self, run_id: str, entry: InitializerRuns) -> None:
-        for loss in ("train_loss", "val_loss"):
-            key = f"mean_{loss}"
-            points = [(key, mean, epoch) for epoch, mean in enumerate(entry.curves(loss).mean(axis=0))]
-            logged = len(self.tracker.client.get_metric_history(run_id, key)) if self.tracker.resumed else 0
-            self.tracker.metrics(run_id, points[logged:])

@@ -13,8 +13,9 @@ from ..hashing import storage
 from ..hashing.index import Index
 from ..io.documents import Documents
 from ..io.files import scratch_folder
+from .logged import log_model, model_name
 from .pyfunc import save_bundled
-from .runs import Tracker
+from .runs import Tracker, training_data
 
 
 def save_index(index: Index, folder: str | PathLike) -> None:
@@ -65,11 +66,14 @@ def log_setup(tracker: Tracker, settings: dict[str, str], documents: Documents) 
 
 def log_index(tracker: Tracker, index: Index) -> str:
     """Returns the model's id. The store gets the vocabulary, the codes and the ids, but no previews or word counts."""
-    tracker.figures(tracker.parent, {"documents": len(index.ids), "words": len(index.hasher.vocabulary.words)})
+    sizes = {"documents": len(index.ids), "words": len(index.hasher.vocabulary.words)}
+    tracker.figures(tracker.parent, sizes)
+    documents = training_data(tracker.client.get_run(tracker.parent))
+    name = model_name("hash", documents.name if documents else "texts", f"{index.hasher.bits} bits")
     with scratch_folder() as scratch:
         folder = scratch / "model"
         save_index(index.without_contents, folder)
-        return tracker.model(tracker.parent, "hash", folder)
+        return log_model(tracker, tracker.parent, name, folder, sizes)
 
 
 def log_retrieval(tracker: Tracker, table: pd.DataFrame, folder: Path) -> None:

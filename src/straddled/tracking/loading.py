@@ -30,9 +30,9 @@ def load(source: str | PathLike) -> Model:
             answers = straddled.load("results/model").predict(frame)
     """
     with folder_of(source) as folder:
-        if (folder / "data" / "index.npz").exists():
+        if is_index(folder):
             raise StraddledError(f"{source} is an index of texts. Use `straddled hash search`, or load_index.")
-        if any((folder / "data").glob("model*")):  # where the flavours of both frameworks keep theirs
+        if is_framework_model(folder):
             raise StraddledError(
                 f"{source} is a PyTorch or Keras model, which has no anomaly score. "
                 "Open it with mlflow.pyfunc.load_model."
@@ -58,6 +58,14 @@ def load_index(source: str | PathLike) -> "Index":
 
     with folder_of(source) as folder:
         return storage.load(folder / storage.WITHIN_MLFLOW_MODEL)
+
+
+def is_index(folder: Path) -> bool:
+    return (folder / "data" / "index.npz").exists()
+
+
+def is_framework_model(folder: Path) -> bool:
+    return any((folder / "data").glob("model*"))  # where the flavours of both frameworks keep theirs
 
 
 def is_uri(source: str | PathLike) -> bool:

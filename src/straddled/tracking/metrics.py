@@ -21,6 +21,15 @@ MetricRow = tuple[str, float, int, int]  # key, value, timestamp and step
 INSERT = "INSERT INTO metrics (key, value, timestamp, step, run_uuid, is_nan) VALUES (?, ?, ?, ?, ?, 0)"
 KNOWN_VERSIONS = "3."  # of MLflow, whose table is as INSERT has it
 LONG_CURVES = 100  # points
+# The UI opens on the first section by the alphabet, and puts last the metrics that are in none, such as `val_loss`.
+CHART_SECTION = "curves/"
+
+
+def with_chart_copies(points: list[tuple[str, float, int]]) -> list[tuple[str, float, int]]:
+    """The points, and enough of them again in `CHART_SECTION`: the last, and those at steps of two digits and zeros."""
+    last = max((step for _, _, step in points), default=0)
+    charted = [point for point in points if point[2] == last or len(str(point[2]).rstrip("0")) <= 2]
+    return points + [(CHART_SECTION + key, value, step) for key, value, step in charted]
 
 
 def log_metrics(client: MlflowClient, run_id: str, points: Iterable[tuple[str, float, int]]) -> None:

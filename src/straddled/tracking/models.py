@@ -6,38 +6,53 @@ from pathlib import Path
 
 import numpy as np
 
+from ..analysis.convergence import Convergence
+from ..comparison.result import TrainingResult
+from ..comparison.summary import Summary
 from ..data.dataset import Dataset
 from ..detection.labels import commonest
 from ..detection.packaging import seen_rows
 from ..detection.shipping import ship
 from ..initializers.registry import describe
 from ..io.files import scratch_folder
-from ..reports.comparison import file_name
 from ..training.history import RunResult
 from ..training.tasks import TrainingTask
+from .cards import MEASURES
+from .logged import log_model, model_name
 from .runs import Tracker
 
 USUAL_TAG = "straddled.usual_label"
 SEEN_ROWS = "seen_rows.npy"
 
 
-def log_result(tracker: Tracker, run_id: str, result: RunResult, data: Dataset) -> str:
+def log_result(tracker: Tracker, run_id: str, run: RunResult, data: Dataset, rule: Convergence) -> str:
     """Log a run's model, and return its id."""
-    model = ship(result, TrainingTask.of(result).split(data), data)
+    task = TrainingTask.of(run)
+    split = task.split(data)
+    result = TrainingResult(ship(run, split, data), task, run, data, split, rule)
     with scratch_folder() as scratch:
-        model.save(scratch / "model")
-        return log_saved(tracker, run_id, result, data, scratch / "model")
+        result.model.save(scratch / "model")
+        return log_saved(tracker, run_id, result, scratch / "model")
 
 
-def log_saved(tracker: Tracker, run_id: str, result: RunResult, data: Dataset, folder: Path) -> str:
+def log_saved(tracker: Tracker, run_id: str, result: TrainingResult, folder: Path) -> str:
     """Log a saved model with what `register` needs to judge it, and return its id."""
+    data = result.data
     with scratch_folder() as scratch:
-        np.save(scratch / SEEN_ROWS, seen_rows(result, data))
+        np.save(scratch / SEEN_ROWS, seen_rows(result.run, data))
         tracker.files(run_id, scratch)
     usual = commonest(data.labels)
     if usual:
         tracker.tag(run_id, {USUAL_TAG: _hashed(usual)})
-    return tracker.model(run_id, file_name(describe(result.config.initializer)), folder)
+    name = model_name(describe(result.run.config.initializer), data.name, tracker.kind)
+    measures = {"loss": result.run.kept.val_loss, **baseline_losses(result.summary), **result.run.measures}
+    quality = {key: value for key, value in (measures | result.measures).items() if key in MEASURES}
+    return log_model(tracker, run_id, name, folder, quality)
+
+
+def baseline_losses(summary: Summary) -> dict[str, float]:
+    """By their names as metrics, such as baseline_pca_loss."""
+    return {f"{name.replace(':', '_')}_loss": loss for name, loss in summary.baselines.items()}
 
 
 def usual_label(tags: Mapping[str, str], labels: np.ndarray | None) -> str:

@@ -1,7 +1,9 @@
 """The model registry: versions, and the aliases champion and challenger."""
 
 import json
+import re
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,16 +18,20 @@ from ..data.loading import read_like
 from ..detection.contest import Contestant, judge
 from ..io.files import scratch_folder
 from ..io.options import ReadOptions
+from . import markdown
 from .calibration import has_weights_of
-from .loading import load
+from .cards import card
+from .loading import folder_of, load
+from .logged import start_of
 from .models import SEEN_ROWS, usual_label
-from .runs import DEFAULT_EXPERIMENT, KIND_TAG, MODEL_TAG, NOT_FOUND, SETTING, USER_TAG, chosen_experiment, tagged, user
+from .runs import DEFAULT_EXPERIMENT, NOT_FOUND, SETTING, chosen_experiment, tagged, training_data, user
 from .store import address
+from .tags import KIND_TAG, MODEL_TAG, USER_TAG
 
 TOP_LEVEL = ("compare", "train", "explore", "calibrate", "hash")
 CHAMPION, CHALLENGER = "champion", "challenger"
 VERSIONS_TAG = "mlflow.modelVersions"  # on a logged model; without it the UI says "Not registered"
-VERDICT = "Became the "  # begins the description that we give a version
+BARE_VERDICT = re.compile(r"Became the .*\.")  # all the description that release 0.2.0 gave a version
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,7 @@ def register(
     check_name(name)
     run = client.get_run(run_id) if run_id else _latest(client)
     logged = _model_of(client, run)
-    source = f"{logged.name} from {run.info.run_name!r}"
+    source = f"{start_of(logged)} from {run.info.run_name!r}"
     aliases, versions = _registered(client, name)
     known = next((version for version in versions if version.source == logged.model_uri), None)
     held = _alias_of(known, aliases)
@@ -101,8 +107,7 @@ def register(
     if wins and aliases.get(CHALLENGER) == str(version.version):
         client.delete_registered_model_alias(name, CHALLENGER)
     client.set_registered_model_alias(name, alias, version.version)
-    if not version.description or version.description.startswith(VERDICT):  # any other is the user's
-        client.update_model_version(name, version.version, f"{VERDICT}{alias}: {reason}.")
+    _describe(client, logged, version, alias, reason)
     return Registration(name, int(version.version), alias, reason, source)
 
 
@@ -157,11 +162,24 @@ def _create_version(client: MlflowClient, name: str, logged: LoggedModel) -> Mod
     except MlflowException as error:
         if error.error_code not in ("RESOURCE_ALREADY_EXISTS", "ALREADY_EXISTS"):
             raise
-    tags = {}
-    for used in client.get_run(logged.source_run_id).inputs.dataset_inputs:
-        if used.tags[0].value == "training":
-            tags = {"data.name": used.dataset.name, "data.digest": used.dataset.digest}
+    data = training_data(client.get_run(logged.source_run_id))
+    tags = {"data.name": data.name, "data.digest": data.digest} if data else {}
     return client.create_model_version(name, logged.model_uri, logged.source_run_id, tags, model_id=logged.model_id)
+
+
+def _describe(client: MlflowClient, logged: LoggedModel, version: ModelVersion, alias: str, reason: str) -> None:
+    """Give the version its card, and the registered model its champion's. What a user has written stays."""
+    name = version.name
+    with folder_of(logged.model_uri) as folder:
+        card_for = partial(card, client, logged.source_run_id, folder)
+        if alias == CHAMPION and markdown.is_ours(client.get_registered_model(name).description):
+            purpose, *rest = card_for(f"models:/{name}@{CHAMPION}")
+            which = f"This describes version {version.version}, the latest that `register` made the champion."
+            client.update_registered_model(name, markdown.signed(purpose, which, *rest))
+        if markdown.is_ours(version.description) or BARE_VERDICT.fullmatch(version.description):
+            verdict = markdown.text(f"Became the {alias}: {reason}.")
+            description = markdown.signed(verdict, *card_for(f"models:/{name}/{version.version}"))
+            client.update_model_version(name, version.version, description)
 
 
 def _link(client: MlflowClient, logged: LoggedModel, version: ModelVersion) -> None:

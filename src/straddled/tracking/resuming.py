@@ -9,7 +9,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from ..comparison.plan import Comparison
-from ..core.errors import StraddledError, differences
+from ..core.errors import StraddledError, check_format, differences
 from ..core.spelling import spelled
 from ..data.dataset import Dataset
 from ..data.earlier import earlier_readings, earlier_scale
@@ -18,20 +18,8 @@ from ..training.history import RunResult
 from ..training.records import read_result
 from ..training.tasks import TrainingTask
 from .claims import claim, is_running, still_running
-from .runs import (
-    KIND_TAG,
-    NAME_TAG,
-    PARENT_TAG,
-    SETTING,
-    STATUS_TAG,
-    USER_TAG,
-    Tracker,
-    chosen_experiment,
-    discard,
-    search,
-    tagged,
-    user,
-)
+from .runs import SETTING, Tracker, chosen_experiment, discard, search, tagged, user
+from .tags import FORMAT, FORMAT_TAG, KIND_TAG, NAME_TAG, PARENT_TAG, STATUS_TAG, USER_TAG
 
 IDENTITY_TAG = "straddled.rows"
 ANYWHERE = ("engine", "device")  # a comparison may go on with other values of these
@@ -65,6 +53,7 @@ def claim_interrupted(client: MlflowClient, comparison: Comparison) -> str | Non
         candidates = matching[:1]
     if candidates:
         furthest = max(candidates, key=partial(_finished_seeds, client))
+        check_format("comparison", int(furthest.data.tags[FORMAT_TAG]), FORMAT)
         claim(client, furthest)
         return str(furthest.info.run_id)
     if parents and parents[0].info.status != "FINISHED":

@@ -5,7 +5,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -13,29 +13,19 @@ from typing import Any
 import pandas as pd
 from mlflow import MlflowClient
 from mlflow.entities import Dataset as LoggedDataset
-from mlflow.entities import DatasetInput, InputTag, LoggedModelOutput, Param, Run
+from mlflow.entities import DatasetInput, InputTag, Param, Run
 from mlflow.exceptions import MlflowException
-from mlflow.models import Model as ModelFile
 
 from ..core.errors import StraddledError, listing
-from ..core.owners import this_process
 from ..data.dataset import Dataset
 from ..data.reading import grouped
-from .metrics import log_metrics
+from ..features.columns import numbered
+from . import markdown
+from .metrics import log_metrics, with_chart_copies
+from .pages import introduce
 from .store import FAILURES, address, how_to_browse, open_store, store_errors
+from .tags import FORMAT, FORMAT_TAG, KIND_TAG, NOTE_TAG, PARENT_TAG, ROLE_TAG, USER_TAG
 
-FORMAT = "1"  # of our runs: their tags, metric names and artifacts
-FORMAT_TAG = "straddled.format"
-KIND_TAG = "straddled.kind"
-STATUS_TAG = "straddled.status"
-OWNER_TAG = "straddled.owner"
-NAME_TAG = "straddled.name"  # which stays when a run is renamed in the UI
-MODEL_TAG = "straddled.model"  # the id of the logged model that `register` takes from the run
-BEST_TAG = "straddled.best"
-ROLE_TAG = "straddled.columns."  # before a role, such as category; it lists the columns
-PARENT_TAG = "mlflow.parentRunId"
-USER_TAG = "mlflow.user"
-EXPERIMENT_KIND_TAG = "mlflow.experimentKind"
 SETTING = "setting."  # before our parameters, because the launcher has logged the bare names in its own spelling
 LONGEST_TAG = 5000  # characters, in any store
 DEFAULT_EXPERIMENT = "0"
@@ -47,6 +37,7 @@ class Tracker:
 
     def __init__(self, client: MlflowClient, kind: str, name: str, resumed: str | None = None) -> None:
         self.client = client
+        self.kind = kind
         self.resumed = bool(resumed)
         self.experiment_id = chosen_experiment(client)
         self.open: list[str] = []
@@ -63,21 +54,20 @@ class Tracker:
             client.update_run(launched, name=name)
         else:
             self.parent = self.start(None, kind, name)
-        self.tag(self.parent, {OWNER_TAG: json.dumps(this_process())})
-        # Or the UI opens it in its layout for generative AI, where runs are hard to find.
-        if EXPERIMENT_KIND_TAG not in client.get_experiment(self.experiment_id).tags:
-            with suppress(MlflowException):  # two first runs may both set it
-                client.set_experiment_tag(self.experiment_id, EXPERIMENT_KIND_TAG, "custom_model_development")
+        introduce(client, self.experiment_id, self.parent, name)
 
     @property
     def directions(self) -> str:
         return how_to_browse(self.experiment_id, self.parent)
 
-    def start(self, parent: str | None, kind: str, name: str) -> str:
-        tags = _stamps(kind) | {NAME_TAG: name}
+    def start(
+        self, parent: str | None, kind: str, name: str, tags: Mapping[str, str] | None = None, began: int | None = None
+    ) -> str:
+        """`began` is in milliseconds, and by default now."""
+        tags = {**_stamps(kind), **(tags or {})}
         if parent:
             tags[PARENT_TAG] = parent
-        run_id = str(self.client.create_run(self.experiment_id, tags=tags, run_name=name).info.run_id)
+        run_id = str(self.client.create_run(self.experiment_id, began, tags, name).info.run_id)
         self.open.append(run_id)
         return run_id
 
@@ -103,16 +93,25 @@ class Tracker:
         for key, value in tags.items():
             self.client.set_tag(run_id, key, value)
 
+    def note(self, run_id: str, *paragraphs: str) -> None:
+        """Describe a run in Markdown, unless a user has."""
+        if markdown.is_ours(self.client.get_run(run_id).data.tags.get(NOTE_TAG)):
+            self.tag(run_id, {NOTE_TAG: markdown.signed(*paragraphs)})
+
+    def say(self, run_id: str, words: str) -> None:
+        """Describe a run in plain words, a paragraph to a line."""
+        self.note(run_id, *map(markdown.text, words.splitlines()))
+
     def settings(self, run_id: str, settings: Mapping[str, str]) -> None:
         self.client.log_batch(run_id, params=[Param(SETTING + key, text) for key, text in settings.items()])
 
-    def metrics(self, run_id: str, points: Iterable[tuple[str, float, int]]) -> None:
-        """Names, values and steps."""
-        log_metrics(self.client, run_id, points)
+    def curves(self, run_id: str, points: list[tuple[str, float, int]]) -> None:
+        """Names, values and epochs."""
+        log_metrics(self.client, run_id, with_chart_copies(points))
 
     def figures(self, run_id: str, figures: Mapping[str, Any]) -> None:
         """Single numbers. One that is undefined is left out."""
-        self.metrics(run_id, [(key, value, 0) for key, value in figures.items() if pd.notna(value)])
+        log_metrics(self.client, run_id, [(key, value, 0) for key, value in figures.items() if pd.notna(value)])
 
     def files(self, run_id: str, folder: Path) -> None:
         """The folder's own files. A model in it is logged apart, as MLflow keeps models outside runs."""
@@ -125,6 +124,8 @@ class Tracker:
         for context, part in {"training": data, "validation": data.validation}.items():
             if part:
                 self.input(run_id, context, part.name, part.digest, part.source, *part.rows.shape)
+        if data.schema.columns == numbered(len(data.schema.columns)):  # an array's, which tell a reader nothing
+            return
         for role, names in grouped(data.schema.kinds | dict(data.unused)).items():
             key = re.sub(r"^(an?|the) ", "", role).replace(" ", "_")
             self.tag(run_id, {ROLE_TAG + key: listing(names, 100)[:LONGEST_TAG]})
@@ -136,20 +137,6 @@ class Tracker:
         profile = json.dumps({"num_rows": shape[0], "num_elements": math.prod(shape)})
         logged = LoggedDataset(name, digest, "local", location, None, profile)
         self.client.log_inputs(run_id, [DatasetInput(logged, [InputTag("mlflow.data.context", context)])])
-
-    def model(self, run_id: str, name: str, folder: Path) -> str:
-        """Log a saved model as the output of a run that `register` takes, and return its id."""
-        client = self.client
-        logged = client.create_logged_model(self.experiment_id, name, run_id, params=client.get_run(run_id).data.params)
-        description = ModelFile.load(folder)
-        description.run_id = run_id
-        description.model_id = logged.model_id
-        description.save(folder / "MLmodel")
-        client.log_model_artifacts(logged.model_id, str(folder))
-        client.finalize_logged_model(logged.model_id, "READY")
-        client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
-        self.tag(run_id, {MODEL_TAG: logged.model_id})
-        return str(logged.model_id)
 
 
 @contextmanager
@@ -166,6 +153,11 @@ def tracked(kind: str, name: str, earlier: Callable[[MlflowClient], str | None] 
                 tracker.end_all("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
             raise
         tracker.end_all("FINISHED")
+
+
+def training_data(run: Run) -> LoggedDataset | None:
+    used = (each for each in run.inputs.dataset_inputs if each.tags[0].value == "training")
+    return next((each.dataset for each in used), None)
 
 
 def discard(client: MlflowClient, run_id: str) -> None:
@@ -226,4 +218,4 @@ def _default_experiment(client: MlflowClient) -> str:
 
 
 def _stamps(kind: str) -> dict[str, str]:
-    return {KIND_TAG: kind, FORMAT_TAG: FORMAT, USER_TAG: user()}
+    return {KIND_TAG: kind, FORMAT_TAG: str(FORMAT), USER_TAG: user()}

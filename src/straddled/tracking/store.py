@@ -19,6 +19,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from ..core.errors import StraddledError
 from ..io.databases import scrubbed, sqlite_path, sqlite_url, without_password
 from ..io.files import create_once
+from .pages import run_page
 
 STORE_ERRORS = (MlflowException, SQLAlchemyError, sqlite3.Error, RequestException)
 FAILURES = (*STORE_ERRORS, OSError)  # its artifacts may be files
@@ -97,14 +98,14 @@ def _cause(error: Exception) -> str:
 
 
 def how_to_browse(experiment_id: str, run_id: str) -> str:
-    page = f"/#/experiments/{experiment_id}/runs/{run_id}?workflowType=machine_learning"
+    page = run_page(experiment_id, run_id)
     if address().startswith("http"):
-        return f"Open {address().rstrip('/')}{page}"
+        return f"Open {address().rstrip('/')}/{page}"
     if address().startswith("databricks"):
         return f"In your workspace, open the run {run_id} of the experiment {experiment_id}."
     database = local_database()
     uri = sqlite_url(database) if database else address()
-    return f"To browse, run: mlflow ui --backend-store-uri {shell_word(uri)}\nThen open http://127.0.0.1:5000{page}"
+    return f"To browse, run: mlflow ui --backend-store-uri {shell_word(uri)}\nThen open http://127.0.0.1:5000/{page}"
 
 
 def shell_word(text: str) -> str:

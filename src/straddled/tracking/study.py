@@ -11,15 +11,20 @@ from ..core.errors import StraddledError
 from ..core.owners import is_alive, this_process
 from ..core.spelling import called_from
 from ..io.databases import sqlite_url, without_password
+from ..reports.tables import shortfalls
+from ..tuning.objectives import OBJECTIVES
 from ..tuning.plan import StudyPlan
 from ..tuning.result import StudyResult, as_options
 from ..tuning.search import RunningTrial
 from ..tuning.trials import status_of
-from .comparison import log_summary
 from .models import log_result
-from .runs import BEST_TAG, STATUS_TAG, Tracker, discard, launched_run
+from .pages import children_page
+from .runs import Tracker, discard, launched_run
 from .store import local_database, open_store, shell_word, store_errors
+from .summaries import describe_summary, log_summary
+from .tags import BEST_TAG, STATUS_TAG
 
+ENDINGS = {"finished": "FINISHED", "pruned": "KILLED", "diverged": "FAILED"}  # of a trial's run
 LAST_PARENT = "mlflow_parent"  # an attribute of the study
 CURVE_POINTS = 100  # a trial's curve is thinned to this many, as a study has many
 
@@ -57,6 +62,7 @@ class StudyLog:
         self.tracker = tracker
         self.parent = tracker.parent
         self.plan = plan
+        self.trials: dict[int, str] = {}  # run ids, by number
 
     def begin(self, study: optuna.Study) -> None:
         """Log the settings, and end the runs of an earlier search that was killed."""
@@ -71,26 +77,40 @@ class StudyLog:
 
     def trial(self, trial: FrozenTrial, running: RunningTrial) -> None:
         tracker = self.tracker
-        run_id = tracker.start(self.parent, "trial", f"trial {trial.number}")
+        status = status_of(trial)
+        name = f"trial {trial.number}" + ("" if status == "finished" else f" ({status})")
+        run_id = tracker.start(self.parent, "trial", name)
+        self.trials[trial.number] = run_id
         tracker.settings(run_id, running.config.texts | {key: str(value) for key, value in trial.params.items()})
         history = running.results[0].history
         thinned = history[:: math.ceil(len(history) / CURVE_POINTS)]
         points = [*thinned[:-1], history[-1]]
-        tracker.metrics(run_id, [("val_loss", point.val_loss, point.epoch) for point in points])
-        status = status_of(trial)
+        tracker.curves(run_id, [("val_loss", point.val_loss, point.epoch) for point in points])
         if status == "finished":
             tracker.figures(run_id, dict(zip(self.plan.objectives, trial.values, strict=True)))
         tracker.tag(run_id, {STATUS_TAG: status})
-        tracker.end(run_id, "FAILED" if status == "diverged" else "FINISHED")
+        tracker.end(run_id, ENDINGS[status])
 
     def result(self, result: StudyResult, folder: Path) -> None:
         """The files, and the winner with its model."""
-        log_summary(self.tracker, self.parent, result.summary, folder)
-        with called_from("terminal"):  # so that the tag reads the same, whoever logged it
-            self.tracker.tag(self.parent, {BEST_TAG: as_options(result.winner)})
-        winner = result.summary.entries[0]
+        tracker = self.tracker
+        summary = result.summary
+        with called_from("terminal"):  # so that these read the same, whoever logged them
+            options = as_options(result.winner)
+            findings = result.findings
+        tracker.tag(self.parent, {BEST_TAG: options})
+        if result.winning_trial in self.trials:  # or else an earlier command ran it
+            run_id = self.trials[result.winning_trial]
+            tracker.client.update_run(run_id, name=f"trial {result.winning_trial} (winner)")
+            tracker.tag(run_id, {BEST_TAG: options})
+        winner = summary.entries[0]
+        log_summary(tracker, summary, None if winner.diverged else winner, folder)
+        model_id = None
         if not winner.diverged:
-            log_result(self.tracker, self.parent, winner.results[0], self.plan.data)
+            model_id = log_result(tracker, self.parent, winner.results[0], self.plan.data, self.plan.rule)
+        goal = self.plan.objectives[0]
+        pages = {"Trials": children_page(tracker.experiment_id, self.parent, goal, OBJECTIVES[goal].sign > 0)}
+        describe_summary(tracker, summary, findings, shortfalls(summary), model_id, pages)
 
     def directions(self, storage: str) -> str:
         dashboard = f"optuna-dashboard {shell_word(without_password(storage))}"

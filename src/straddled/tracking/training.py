@@ -9,8 +9,9 @@ from ..comparison.summary import InitializerRuns
 from ..io.files import scratch_folder
 from ..training.history import Epoch, RunResult
 from ..training.records import write_result
-from .runs import STATUS_TAG, Tracker
+from .runs import Tracker
 from .store import FAILURES
+from .tags import STATUS_TAG
 
 LIVE_SECONDS = 5  # between writes of a curve that is still growing
 CURVES = ("train_loss", "val_loss")
@@ -56,7 +57,7 @@ class TrainingLog:
 
     def _flush(self) -> None:
         epochs = self.waiting.values()
-        self.tracker.metrics(
+        self.tracker.curves(
             self.run_id, [(key, getattr(epoch, key), epoch.epoch) for epoch in epochs for key in CURVES]
         )
         self.written += len(epochs)

@@ -36,6 +36,23 @@ def importances(table: pd.DataFrame, objective: str) -> pd.Series:
     return losses.clip(lower=0).sort_values(ascending=False)
 
 
+def best_single_change(table: pd.DataFrame, objective: str) -> tuple[str, int] | None:
+    """Of the trials that changed one parameter of the first trial's and beat it: that parameter, and the best trial.
+
+    They share their seeds with the first, so this holds even where there are too few trials for `importances`.
+    """
+    values = OBJECTIVES[objective].sign * table[objective]
+    parameters = varied_parameters(table).astype(object).fillna("")
+    differs = parameters != parameters.iloc[0]
+    for place in values[values < values.iloc[0]].sort_values().index:
+        changed = set(differs.columns[differs.loc[place]])
+        if "initializer" in changed:  # which brings its own options
+            changed = {name for name in changed if name.startswith("training.")} | {"initializer"}
+        if len(changed) == 1:
+            return changed.pop(), int(table.number[place])
+    return None
+
+
 def _ranks(ended: pd.DataFrame, objective: str) -> np.ndarray:
     """Finished trials by their value, then pruned ones by how far they got and their loss there, then diverged ones."""
     value = OBJECTIVES[objective].sign * ended[objective]

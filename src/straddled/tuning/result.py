@@ -11,6 +11,8 @@ from ..core.options import as_texts, options_of
 from ..core.spelling import INTERFACE, spelled
 from ..initializers.registry import describe
 from ..training.config import TrainingConfig
+from .findings import findings
+from .trials import winning_trial
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,10 @@ class StudyResult:
         winner: The best trial, as keywords that `train` takes.
         trials: A row for each trial of the study, earlier calls' included: what `trials.csv` holds.
         summary: The final test, on fresh seeds and on rows that the search never saw.
+        objectives: What the search optimized. The winner is the best by the first.
+        winning_trial: The winner's number in `trials`.
+        importances: How much each option decided the trials' ranks, largest first. Empty if the trials do not tell.
+        findings: In plain words: the winner, whether its win is significant, the trials, and the option that mattered.
         run_id: Its run in MLflow, if it was tracked.
     """
 
@@ -29,7 +35,17 @@ class StudyResult:
     winner: dict[str, Any]
     trials: pd.DataFrame = field(repr=False)
     summary: Summary = field(repr=False)
+    objectives: tuple[str, ...]
+    importances: pd.Series = field(repr=False)
     run_id: str | None = None
+
+    @property
+    def winning_trial(self) -> int:
+        return winning_trial(self.trials, self.objectives[0])
+
+    @property
+    def findings(self) -> list[str]:
+        return findings(self, as_options(self.winner))
 
     @property
     def table(self) -> pd.DataFrame:
@@ -42,8 +58,7 @@ class StudyResult:
         return self.summary.curves
 
     def _repr_html_(self) -> str:
-        caption = f"The winner of {self.name}, after {len(self.trials):,} trials: {as_options(self.winner)}"
-        return f"<p>{escape(caption)}</p>{self.summary._repr_html_()}"
+        return f"<p>{escape(' '.join(self.findings))}</p>{self.summary._repr_html_()}"
 
 
 def changes(winner: TrainingConfig, base: TrainingConfig) -> dict[str, Any]:

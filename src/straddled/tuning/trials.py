@@ -8,6 +8,8 @@ import optuna
 import pandas as pd
 from optuna.trial import FrozenTrial, TrialState
 
+from .objectives import OBJECTIVES
+
 # A trial's attributes in storage.
 POINT = "values"
 IS_PAPERS = "papers"  # whether it is the paper's Straddled, which is never pruned
@@ -33,6 +35,11 @@ def trials_table(study: optuna.Study, objectives: Sequence[str]) -> pd.DataFrame
     """A row for each trial. A pruned one has no objectives, only the loss at which it was stopped."""
     front = {trial.number for trial in study.best_trials}
     return pd.DataFrame(_row(trial, objectives, front) for trial in study.get_trials(deepcopy=False))
+
+
+def winning_trial(table: pd.DataFrame, objective: str) -> int:
+    """The number of the best trial in that table."""
+    return int(table.number[(OBJECTIVES[objective].sign * table[objective]).idxmin()])
 
 
 def varied_parameters(table: pd.DataFrame) -> pd.DataFrame:

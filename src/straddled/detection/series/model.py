@@ -13,6 +13,7 @@ from ...features.series.clock import Clock, ClockReader, Stamps, with_index_colu
 from ...features.series.order import Follower, Track
 from ...features.series.windows import SPANS
 from ..answers import Request, highest, spliced
+from ..description import Description
 from ..model import Assessment, Model
 from ..reasons import NONE, reasons_table
 from ..threshold import NormalScores
@@ -74,6 +75,12 @@ class SeriesModel(Model):
             f"Each row is judged with its past. Send the latest {self.history} rows{each}, {how}, and read the answer "
             "for the newest. A row with a shorter past is judged on what it has."
         )
+
+    def describe(self) -> Description:
+        plain = super().describe()
+        clock = {"time and group" if self.clock.group else "time": list(self.clock.columns)}
+        columns = clock | plain.columns if self.clock.columns else plain.columns
+        return replace(plain, sentences=[*plain.sentences, self.about_history], columns=columns)
 
     def threshold(self, quantile: float | None = None) -> float:
         return self.detector.normal.threshold(self.quantile if quantile is None else quantile)
