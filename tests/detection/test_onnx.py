@@ -119,6 +119,16 @@ def test_categories_and_booleans(sensors, clashing):
     assert_same_answers(model, table[:200].assign(mode=rng.choice(["idle", "run", "boost", "unseen"], 200)))
 
 
+def test_rows_that_tie_with_the_threshold_are_not_flagged():
+    rng = np.random.default_rng(0)
+    states = rng.integers(4, size=(30, 80)).astype(float)
+    model = straddled.train(states[rng.integers(30, size=600)], epochs=1, jobs=1).model
+    scores = model.assess(states).score
+    most_raised = np.argmax(run(model, states)["score"] - scores)
+    calibration = model.detector.calibration.on_scores(scores[[most_raised] * 20])
+    assert_same_answers(replace(model, detector=replace(model.detector, calibration=calibration)), states)
+
+
 def test_a_model_in_format_1(root):
     stored = root / "tests" / "stored"
     model = straddled.load(stored / "model")

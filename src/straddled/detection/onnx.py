@@ -19,6 +19,8 @@ from .parts.first import FirstResiduals, Prototypes
 from .parts.histograms import Histograms
 from .parts.mahalanobis import Inputs, Residuals
 
+ROUNDING = 2e-5  # of a score, as a runtime adds in another order. Rows that tie with the threshold stay unflagged.
+
 
 def to_onnx(model: Model) -> onnx.ModelProto:
     exported = traced(partial(_answers, model), len(model.schema.features))
@@ -41,7 +43,7 @@ def _answers(model: Model, rows: Any) -> dict[str, Any]:
     score = np.where(has_blank, np.nan, model.detector.calibration.scores(side_by_side))
     return {
         "score": score,
-        "is_anomaly": score > model.threshold(),
+        "is_anomaly": score > model.threshold() + ROUNDING,
         "reconstruction": np.where(has_blank[:, None], np.nan, model.scaler.unscale(outputs)),
         "code": np.where(has_blank[:, None], np.nan, codes),
     }
