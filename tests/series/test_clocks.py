@@ -51,6 +51,7 @@ def test_numbers_are_times_and_those_since_1970_tell_the_day(plant):
     assert "With a daily rhythm: load, flow." in since_1970.notes
     elapsed = read(log.assign(time=np.arange(600) / 2))
     assert (elapsed.log.clock.step, elapsed.log.schema.columns) == (0.5, ("load", "flow", "heat", "mode"))
+    assert read(log.assign(time=log.time - log.time[0])).log.clock.step == 900
     assert not elapsed.log.framing.rhythms
 
 

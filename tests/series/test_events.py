@@ -43,6 +43,13 @@ def test_a_fault_is_one_event_that_names_its_column(model, later, fault):
     assert event.rows == (event.end - event.start) / pd.Timedelta("15min") + 1
 
 
+def test_a_blank_column_neither_alarms_nor_hides_a_clash_between_the_others(model, later):
+    later.loc[300, ["load", "flow"]] += [-2.5, 5]  # each no further from its forecast than noise takes it
+    later.loc[100:, "heat"] = np.nan
+    later.loc[np.random.default_rng(0).choice(280, 60), "load"] = np.nan
+    assert model.events(later).start.tolist() == [later.time[300]]
+
+
 def test_a_reason_gives_what_was_expected(model, later):
     [worst] = model.predict(planted(later, "spike"), top=1, reasons=5).itertuples()
     assert (worst.Index, worst.reason_1) == (300, "flow")

@@ -40,7 +40,7 @@ def clock_for(head: pd.DataFrame, read_options: ReadOptions) -> Clock | None:
     cells = joined_cells(head[columns])
     texts = dates.texts_of(cells.head(1000))
     are_numbers = dates.all_match(texts, dates.NUMERAL) and not dates.all_match(texts, dates.PACKED)
-    return Clock(tuple(columns), group, "numbers" if are_numbers else "dates")
+    return Clock(tuple(columns), group, "numbers" if are_numbers or cells.dtype.kind == "m" else "dates")
 
 
 def _date_and_time(columns: list[str], head: pd.DataFrame) -> list[str]:

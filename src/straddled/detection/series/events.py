@@ -128,7 +128,8 @@ class Alarms:
         worst = max(self._events, key=lambda event: event.peak_score)
         start, end = self.model.clock.shown(np.array([worst.start, worst.end]))
         count = "1 alarm," if len(self._events) == 1 else f"{len(self._events):,} alarms. The worst is"
-        return f"{count} from {start} to {end}: {self.cause(worst, worst.worst_first[0])}."
+        when = f"at {start}" if worst.rows == 1 else f"from {start} to {end}"
+        return f"{count} {when}: {self.cause(worst, worst.worst_first[0])}."
 
     def cause(self, event: Event, column: int) -> str:
         symptom = list(SYMPTOMS.values())[event.blame[column].argmax()]

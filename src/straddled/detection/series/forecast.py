@@ -15,6 +15,7 @@ RIDGE = 1e-3
 LEAST_ERROR = 0.02  # standard deviations of the feature
 ROWS_FOR_A_WEIGHT = 5
 SHRINKAGE = 0.05  # of the errors' correlations
+SWEEPS = 6
 REACH = 4  # standard errors, within which an error counts in full
 
 
@@ -75,12 +76,23 @@ class Forecast:
         sizes[rows, features] = self.sizes[shallow, features]
 
         own = (windows.values - predicted) / sizes
-        unexplained = own @ (self.precision / self.precision.diagonal())
+        # The errors go together as they did in training only where they come from a value and some past.
+        is_apart = windows.blank | (depths < min(SINGLE_LAGS, len(spans)))
+        unexplained = self._unexplained(own, is_apart)
         joint = unexplained * np.sqrt(self.precision.diagonal())
-        # The errors go together as they did in training only where each feature has a value and some past.
-        is_alone = (windows.blank | (depths < min(SINGLE_LAGS, len(spans)))).any(axis=1)
-        unexplained[is_alone] = joint[is_alone] = own[is_alone]
+        stands_alone = is_apart | (is_apart.any(axis=1, keepdims=True) & (np.abs(own) > np.abs(joint)))
+        unexplained[stands_alone] = joint[stands_alone] = own[stands_alone]
         return Errors(own, joint, predicted + np.nan_to_num(own - unexplained) * sizes, depths == len(spans))
+
+    def _unexplained(self, errors: np.ndarray, is_apart: np.ndarray) -> np.ndarray:
+        """The part of each error that the others do not predict. Those that are apart become what the rest predict."""
+        regressions = self.precision / self.precision.diagonal()
+        errors = np.where(is_apart, 0, errors)
+        lacking = {feature: np.flatnonzero(is_apart[:, feature]) for feature in np.flatnonzero(is_apart.any(axis=0))}
+        for _ in range(SWEEPS):  # of Gauss and Seidel
+            for feature, rows in lacking.items():
+                errors[rows, feature] -= errors[rows] @ regressions[:, feature]
+        return errors @ regressions
 
 
 def _past(windows: Windows) -> tuple[np.ndarray, np.ndarray]:

@@ -16,6 +16,7 @@ from .shapes import Shapes
 
 IMPUTING_STEPS = 3
 FAINT = 0.2  # standard deviations: a rhythm too weak to count in full
+OPPOSED = 0.98  # a correlation below minus this counts no more
 STILL = 0.01  # standard deviations: steps too small to count
 
 
@@ -32,7 +33,7 @@ SYMPTOMS = {
     "level": Symptom("is away from its usual level", 0.05, follows_level=True),
     "shape": Symptom("takes a course that it did not take in training", 0.05, follows_level=True),
     "rhythm": Symptom("is out of its daily or weekly rhythm", 0.05),
-    "network": Symptom("does not fit the other columns", 0.05),
+    "network": Symptom("does not fit the other columns", 0.05, follows_level=True),
     "stuck": Symptom("is stuck at one value", 3),
     "calm": Symptom("varies less than usual", 0.2),
 }
@@ -113,12 +114,19 @@ class Examiner:
 
 
 def _lost_rhythm(windows: Windows) -> np.ndarray:
-    """How far the window's values, less their rhythm, run against that rhythm, as they do if it has shifted or gone."""
+    """From the correlation of a window with its rhythm: 0 if they go together, and high if they are opposed."""
     if not windows.framing.rhythms:
         return np.zeros(windows.values.shape)
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return Trail(np.clip(values, -FARTHEST, FARTHEST), windows.ages).mean(0, windows.length, MOSTLY)
+
     rhythm = np.where(windows.blank, np.nan, windows.rhythm / windows.framing.unit)
-    mean, square, product = (
-        Trail(np.clip(values, -FARTHEST, FARTHEST), windows.ages).mean(0, windows.length, MOSTLY)
-        for values in (rhythm, np.square(rhythm), rhythm * windows.values)
-    )
-    return (mean * windows.mean - product) / np.sqrt(np.maximum(square - np.square(mean), 0) + FAINT**2)
+    measured = rhythm + windows.values
+    rhythm_mean = mean(rhythm)
+    measured_mean = rhythm_mean + windows.mean
+    rhythm_variance = np.maximum(mean(np.square(rhythm)) - np.square(rhythm_mean), 0)
+    measured_variance = np.maximum(mean(np.square(measured)) - np.square(measured_mean), 0)
+    covariance = mean(rhythm * measured) - rhythm_mean * measured_mean
+    correlation = np.clip(covariance / np.sqrt(rhythm_variance * measured_variance + STILL**4), -OPPOSED, 1)
+    return -np.log((1 + correlation) / 2) * rhythm_variance / (rhythm_variance + FAINT**2)

@@ -49,6 +49,9 @@ def ticks_in_a_second(numbers: np.ndarray) -> float:
 
 
 def read_numbers(cells: pd.Series) -> np.ndarray:
+    """A duration is read as seconds."""
+    if cells.dtype.kind == "m":
+        cells = cells.dt.total_seconds()
     if cells.dtype.kind in "iuf":
         return cells.to_numpy(float, na_value=np.nan)
     texts = texts_of(cells)
