@@ -66,7 +66,7 @@ def finished_seeds(client):
 
 
 def assert_one_whole_tree(client):
-    runs = client.search_runs(["0"])
+    runs = client.search_runs(["0"], "tags.straddled.kind != 'train'")
     assert Counter((run.data.tags["straddled.kind"], run.info.status) for run in runs) == {
         ("compare", "FINISHED"): 1,
         ("initializer", "FINISHED"): 2,

@@ -3,6 +3,8 @@
 import io
 import subprocess
 import sys
+import time
+from types import SimpleNamespace
 
 import mlflow.pyfunc
 import numpy as np
@@ -15,7 +17,7 @@ from hypothesis import strategies as st
 import straddled
 from straddled.cli import main
 from straddled.detection.series import detector
-from straddled.io import text
+from straddled.io import pipes, text
 
 
 def two_machines(plant, count, seed):
@@ -91,8 +93,8 @@ def test_a_score_depends_on_the_history_and_no_more(model, later):
 def test_a_pipe_is_answered_row_by_row(model, folder, later):
     command = [sys.executable, "-m", "straddled", "predict", folder, "-"]
     header, *lines = later[:60].to_csv(index=False).splitlines(keepends=True)
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(command, text=True, bufsize=1, **pipes) as process:
+    streams = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, text=True, bufsize=1, **streams) as process:
         process.stdin.write(header + lines[0])
         answers = [process.stdout.readline(), process.stdout.readline()]
         for line in lines[1:]:
@@ -102,3 +104,26 @@ def test_a_pipe_is_answered_row_by_row(model, folder, later):
         assert process.wait() == 1
         assert "must come in time order" in process.stderr.read()
     assert_same(pd.read_csv(io.StringIO("".join(answers))), model.predict(later[:60]))
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda log: log.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n").encode(),
+        lambda log: log.assign(note='two\n"lines"').to_csv(index=False).encode("utf-8-sig"),
+        lambda log: b"# station 12\n" + log.to_csv(index=False).encode() + b"Mean,50,100,70,\n",
+        lambda log: log.to_csv(index=False).encode("utf-16"),
+    ],
+)
+def test_a_pipe_that_stalls_within_a_line_gives_what_the_file_does(model, later, monkeypatch, written):
+    content = written(later[:60])
+    pieces = iter([content[:30], content[30:400], content[400:1001], content[1001:], b""])
+
+    class Slow:
+        def read(self, size):
+            time.sleep(0.03)
+            return next(pieces)
+
+    monkeypatch.setattr(pipes, "PAUSE", 0.005)
+    monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=Slow()))
+    assert_same(model.predict("-"), model.predict(later[:60]))

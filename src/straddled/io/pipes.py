@@ -11,7 +11,8 @@ PIECE = 1 << 16  # bytes
 MOST_WAITING = 64  # pieces
 PAUSE = 0.2  # seconds; a writer that is silent for so long has sent all that it has
 LONGEST_OPENING = 3.0  # seconds, for a writer that never pauses
-DATA_LINE = re.compile(rb"\n(?![#%!])(.*[\s,;|\"])?[+-]?\.?\d[^\n]*\n\Z")
+LONGEST_ROW = 1 << 19  # bytes; a writer with longer lines is waited for
+DATA_LINE = re.compile(rb'(?![#%!])(.*[\s,;|"])?[+-]?\.?\d')  # no comment, and a cell that begins like a number
 
 
 class Pipe:
@@ -26,24 +27,19 @@ class Pipe:
 
     def copy_opening(self, file: IO[bytes]) -> None:
         """All that it has, if it ends soon or is no plain text. Otherwise, its lines so far, with a row of data."""
-        began = None
+        piece = self._next(None)
+        deadline = time.monotonic() + LONGEST_OPENING
         latest = b""
-        is_text = True
-        while self.is_open:
-            piece = self._next(PAUSE)
-            is_text = is_text and b"\0" not in piece
-            began = began or (time.monotonic() if piece else None)
-            rows = self._whole_rows(piece) if is_text else self._all(piece)
+        while self.is_open and b"\0" not in piece and len(self._rest) < LONGEST_ROW:
+            rows = self._whole_rows(piece)
             file.write(rows)
-            latest = (latest + rows)[-PIECE:]
-            has_waited = began and (not piece or time.monotonic() - began > LONGEST_OPENING)
-            if (
-                is_text
-                and has_waited
-                and DATA_LINE.search(b"\n" + latest[latest.rfind(b"\n", 0, -1) + 1 :])
-                and b"\n" in latest[:-1]
-            ):
+            latest = (latest + rows)[-LONGEST_ROW:]
+            if (not piece or time.monotonic() > deadline) and _ends_in_data(latest):
                 return
+            piece = self._next(PAUSE)
+        file.write(self._rest + piece)
+        while self.is_open:
+            file.write(self._next(None))
 
     def __iter__(self) -> Iterator[bytes]:
         """The later rows: each time, all that have come."""
@@ -57,19 +53,14 @@ class Pipe:
 
     def _whole_rows(self, piece: bytes) -> bytes:
         """Up to the last line's end that is outside quotation marks."""
-        content = self._all(piece)
+        content = self._rest + piece
         end = content.rfind(b"\n") + 1
         if not self.is_open:
             return content
-        if content.count(b'"', 0, end) % 2 and len(content) < PIECE * MOST_WAITING:
+        if content.count(b'"', 0, end) % 2 and len(content) < LONGEST_ROW:
             end = 0
         self._rest = content[end:]
         return content[:end]
-
-    def _all(self, piece: bytes) -> bytes:
-        content = self._rest + piece
-        self._rest = b""
-        return content
 
     def _next(self, timeout: float | None) -> bytes:
         """Empty at the end, or after the timeout."""
@@ -89,3 +80,9 @@ class Pipe:
             self._pieces.put(b"")
         except OSError as error:
             self._pieces.put(error)
+
+
+def _ends_in_data(rows: bytes) -> bool:
+    """Whether the last line has a number, and another line above it."""
+    above, _, last = rows.rstrip().rpartition(b"\n")
+    return bool(above and DATA_LINE.match(last))

@@ -25,7 +25,8 @@ class LogScoring(Scoring):
 
     @property
     def notes(self) -> list[str]:
-        return super().notes + ([f"Rows with no time, and so no score: {self.untimed:,}."] if self.untimed else [])
+        untimed = [f"Rows with no time, and so no score: {self.untimed:,}."] if self.untimed else []
+        return super().notes + self.clock_reader.notes + untimed
 
     def blocks(self, request: Request) -> Iterator[Scored]:
         def answered(

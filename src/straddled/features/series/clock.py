@@ -10,7 +10,7 @@ import pandas as pd
 from ...core.errors import StraddledError
 from ..columns import require_columns
 from ..levels import distinct_texts, level_key
-from .dates import DAY, SECOND, is_day_first, read_dates, read_numbers, texts_of
+from .dates import DAY, SECOND, has_year_last, is_day_first, read_dates, read_numbers, texts_of
 
 UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
@@ -81,6 +81,7 @@ class ClockReader:
         self.names = require_columns(clock.names, names, source)
         self.groups: dict[str, int] = {}
         self.group_names: list[str] = []  # as first written
+        self.notes: list[str] = []
         self.count = 0
         self.day_first = clock.day_first
         self.has_zone: bool | None = None
@@ -96,8 +97,10 @@ class ClockReader:
         cells = joined_cells(block[self.names[: len(self.clock.columns)]])
         if self.clock.kind == "numbers":
             return read_numbers(cells)
-        if self.day_first is None:
+        if self.day_first is None and has_year_last(cells):
             self.day_first = is_day_first(cells)
+            if self.day_first is None:
+                self.notes = ["The dates do not tell whether the day or the month comes first; took the day."]
         times, has_zone = read_dates(cells, self.day_first is not False)
         if has_zone is not None:
             self._check_zone(has_zone)

@@ -79,13 +79,13 @@ def read_dates(cells: pd.Series, day_first: bool) -> Dates:
     return Dates(times, has_zone)
 
 
+def has_year_last(cells: pd.Series) -> bool:
+    return cells.dtype.kind not in "Miuf" and all_match(texts_of(cells.head(1000)), YEAR_LAST + ".*")
+
+
 def is_day_first(cells: pd.Series) -> bool | None:
     """By the reading that is possible, or else the one with the smaller steps. None if the cells do not tell."""
-    if cells.dtype.kind in "Miuf":
-        return None
     texts = texts_of(cells)
-    if not all_match(texts, YEAR_LAST + ".*"):
-        return None
     days = texts.str.replace(YEAR_LAST + ".*", r"\1/\2/\3", regex=True).unique()
     first, second, year = pd.Series(days).str.extract(YEAR_LAST).dropna().to_numpy(int).T
     if first.max() > 12 or second.max() > 12:
@@ -97,7 +97,7 @@ def is_day_first(cells: pd.Series) -> bool | None:
 
 
 def _year_first(texts: pd.Series, day_first: bool) -> pd.Series:
-    if not all_match(texts, YEAR_LAST + ".*"):
+    if not has_year_last(texts):
         return texts
     tidy = texts.str.replace(YEAR_LAST, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
     tidy = tidy.str.replace(r"^([7-9]\d)-", r"19\1-", regex=True).str.replace(r"^(\d\d)-", r"20\1-", regex=True)
