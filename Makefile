@@ -6,7 +6,7 @@ INSTALL := $(BIN)/pip install --quiet --no-compile --prefer-binary --constraint 
 # pip would compile on one core, and the libraries' own tests too. A few of their files are not meant to compile.
 COMPILE := $(BIN)/python -m compileall -qq -j 0 -x 'site-packages/.*/tests/' .venv/lib || true
 
-.PHONY: compare test ui bench bench-gpu bench-zoo leaderboard
+.PHONY: compare test docs ui bench bench-gpu bench-zoo leaderboard
 
 compare: .venv/core
 	$(BIN)/mlflow run . -e compare --env-manager local
@@ -16,7 +16,12 @@ test: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/zensical build --strict --clean
 	$(BIN)/pytest -n 2 --dist loadfile
+
+docs: .venv/docs
+	$(BIN)/zensical build --strict --clean
+	@echo Open build/docs/index.html
 
 ui: .venv/core
 	$(BIN)/straddled ui
@@ -46,7 +51,11 @@ leaderboard: .venv/core
 	$(COMPILE)
 	touch $@
 
+.venv/docs: .venv/tested.txt pyproject.toml
+	$(INSTALL) ".[docs]"
+	touch $@
+
 .venv/dev .venv/bench: .venv/tested.txt pyproject.toml
-	$(INSTALL) ".[torch,keras,onnx,dask,hashing,$(@F)]"
+	$(INSTALL) ".[torch,keras,onnx,dask,hashing,docs,$(@F)]"
 	$(COMPILE)
 	touch $@
