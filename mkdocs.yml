@@ -24,6 +24,7 @@ nav:
       - models.md
       - detector.md
       - predict.md
+      - series.md
       - hashing.md
       - scale.md
       - team.md

@@ -47,3 +47,17 @@ def test_comparing_and_a_study(root, follow):
     *_, worst_rows = map(follow, blocks(root, "compare", "bash"))
     assert pd.read_csv("results/summary.csv").initializer[0] == "pca"
     assert "worst_column" in worst_rows
+
+
+def test_from_a_log_to_alarms(root, follow, server, capsys):
+    *steps, serve = blocks(root, "alarms", "bash")
+    for step in steps:
+        follow(step)
+    [event] = pd.read_csv("events.csv").itertuples()
+    assert (event.start[:10], event.worst_column) == ("2026-01-18", "heat")
+
+    *command, _, port = shlex.split(serve)
+    [client] = blocks(root, "alarms", "python")
+    with server(*command) as address:
+        exec(client.replace(f"http://127.0.0.1:{port}", address), {})
+    assert capsys.readouterr().out.endswith("13:00:00 normal\n2026-01-18 13:00:00 alarm: heat\n")
