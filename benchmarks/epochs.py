@@ -1,4 +1,7 @@
-"""One model's epoch beside the peers' and the processor's limit: in turn, on one core, and by processor time."""
+"""One model's epoch beside the peers' and the processor's limit: in turn, on one core, and by processor time.
+
+Name peers to time only those: `epochs.py XLA torch.compile`.
+"""
 
 import sys
 import time
@@ -47,13 +50,13 @@ def our_epoch(shape, optimizer):
     return np.median(np.diff(times)), living.flops
 
 
-def main():
+def main(peers):
     use_one_core()
-    processes = {peer: servers(peer, 1, "process_time") for peer in PEERS}
+    processes = {peer: servers(peer, 1, "process_time") for peer in peers}
     rows, limits, rates = [], [], []
     for place, shape in enumerate(SHAPES):
         for optimizer in RATES:
-            theirs = {peer: peer_seconds(processes[peer], place, optimizer) for peer in PEERS}
+            theirs = {peer: peer_seconds(processes[peer], place, optimizer) for peer in peers}
             ours, flops = our_epoch(shape, optimizer)
             limits.append(limit())
             rates.append(flops / ours)
@@ -70,4 +73,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or list(PEERS))
