@@ -47,7 +47,7 @@ def test_the_file_store_takes_a_total_beside_its_parts(tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", (tmp_path / "mlruns").as_uri())
     with tracked("train", "files") as tracker:
-        tracker.figures(tracker.parent, {"dead_units": 3, "dead_units/layer_1": 2})
+        tracker.measures(tracker.parent, {"dead_units": 3, "dead_units/layer_1": 2})
     assert tracker.client.get_run(tracker.parent).data.metrics == {"dead_units": 3, "dead_units.layer_1": 2}
 
 

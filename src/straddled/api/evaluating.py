@@ -69,7 +69,7 @@ def evaluate(
             from ..tracking.runs import tracked
 
             with tracked("evaluate", f"evaluate {scoring.table.name}") as tracker:
-                tracker.figures(tracker.parent, evaluation.measures)
+                tracker.measures(tracker.parent, evaluation.measures)
                 tracker.say(tracker.parent, str(evaluation))
                 tracker.files(tracker.parent, folder)
             console.echo(tracker.directions)

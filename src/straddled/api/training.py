@@ -177,7 +177,7 @@ def _run_tracked(job: _Job, folder: Path, out: str | PathLike | None) -> tuple[T
         # The files are written before anything more is logged, so that a store's failure loses no model.
         result = job.finish(run, folder)
         log.result(run, job.rule)
-        tracker.figures(run_id, {name: value for name, value in result.measures.items() if name != "kept_epoch"})
+        tracker.measures(run_id, {name: value for name, value in result.measures.items() if name != "kept_epoch"})
         tracker.say(run_id, result.training_in_words())
         tracker.files(run_id, folder)
         model_id = log_saved(tracker, run_id, result, folder / MODEL)

@@ -26,7 +26,7 @@ def log_calibration(
 ) -> tuple[Tracker, str]:
     """Log the model, which is saved in `folder`, and return its id too. One of `origins` may be what it was made of."""
     with tracked("calibrate", f"calibrate {data_name}") as tracker:
-        tracker.figures(tracker.parent, measures)
+        tracker.measures(tracker.parent, measures)
         for origin in origins:
             run = _run_of(tracker.client, origin)
             if run and has_weights_of(origin, model):

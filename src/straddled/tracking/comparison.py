@@ -113,7 +113,7 @@ class ComparisonLog:
         tracker = self.tracker
         for rank, entry in enumerate(summary.ranked, 1):
             run_id = self.groups[entry.name]
-            tracker.figures(run_id, summary.row(entry.name)[AGAINST_OTHERS])
+            tracker.measures(run_id, summary.row(entry.name)[AGAINST_OTHERS])
             if entry.name in self.models:
                 log_quality(tracker, run_id, self.models[entry.name], {"rank": rank})
             if entry.sound:
@@ -200,7 +200,7 @@ class ComparisonLog:
         known = tracker.client.get_run(run_id).data  # a command that was cut short may have logged some of this
         if not known.params:
             tracker.settings(run_id, entry.results[0].config.texts)
-        tracker.figures(run_id, entry.figures(rule))
+        tracker.measures(run_id, entry.figures(rule))
         if entry.sound:
             log_mean_curves(tracker, run_id, entry)
         if not entry.diverged:

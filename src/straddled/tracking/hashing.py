@@ -67,7 +67,7 @@ def log_setup(tracker: Tracker, settings: dict[str, str], documents: Documents) 
 def log_index(tracker: Tracker, index: Index) -> str:
     """Returns the model's id. The store gets the vocabulary, the codes and the ids, but no previews or word counts."""
     sizes = {"documents": len(index.ids), "words": len(index.hasher.vocabulary.words)}
-    tracker.figures(tracker.parent, sizes)
+    tracker.measures(tracker.parent, sizes)
     documents = training_data(tracker.client.get_run(tracker.parent))
     name = model_name("hash", documents.name if documents else "texts", f"{index.hasher.bits} bits")
     with scratch_folder() as scratch:
@@ -82,6 +82,6 @@ def log_retrieval(tracker: Tracker, table: pd.DataFrame, folder: Path) -> None:
         method = row.pop("method")
         name = method if pd.isna(row["bits"]) else f"{method} {row['bits']}"
         run_id = tracker.start(tracker.parent, "method", name)
-        tracker.figures(run_id, row)
+        tracker.measures(run_id, row)
         tracker.end(run_id)
     tracker.files(tracker.parent, folder)

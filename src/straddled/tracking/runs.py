@@ -109,9 +109,9 @@ class Tracker:
         """Names, values and epochs."""
         log_metrics(self.client, run_id, with_chart_copies(points))
 
-    def figures(self, run_id: str, figures: Mapping[str, Any]) -> None:
+    def measures(self, run_id: str, measures: Mapping[str, Any]) -> None:
         """Single numbers. One that is undefined is left out."""
-        log_metrics(self.client, run_id, [(key, value, 0) for key, value in figures.items() if pd.notna(value)])
+        log_metrics(self.client, run_id, [(key, value, 0) for key, value in measures.items() if pd.notna(value)])
 
     def files(self, run_id: str, folder: Path) -> None:
         """The folder's own files. A model in it is logged apart, as MLflow keeps models outside runs."""

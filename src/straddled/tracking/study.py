@@ -87,7 +87,7 @@ class StudyLog:
         points = [*thinned[:-1], history[-1]]
         tracker.curves(run_id, [("val_loss", point.val_loss, point.epoch) for point in points])
         if status == "finished":
-            tracker.figures(run_id, dict(zip(self.plan.objectives, trial.values, strict=True)))
+            tracker.measures(run_id, dict(zip(self.plan.objectives, trial.values, strict=True)))
         tracker.tag(run_id, {STATUS_TAG: status})
         tracker.end(run_id, ENDINGS[status])
 

@@ -20,9 +20,9 @@ MOST_ROWS = 30
 def log_summary(tracker: Tracker, summary: Summary, winner: InitializerRuns | None, folder: Path) -> None:
     """The files, and the winner's figures and curves beside the baselines' losses."""
     parent = tracker.parent
-    tracker.figures(parent, baseline_losses(summary))
+    tracker.measures(parent, baseline_losses(summary))
     if winner:
-        tracker.figures(parent, summary.row(winner.name).filter(["final_loss", "converged_epoch", *AGAINST_OTHERS]))
+        tracker.measures(parent, summary.row(winner.name).filter(["final_loss", "converged_epoch", *AGAINST_OTHERS]))
         log_mean_curves(tracker, parent, winner)
     tracker.files(parent, folder)
 

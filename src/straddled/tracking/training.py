@@ -49,7 +49,7 @@ class TrainingLog:
         figures = InitializerRuns("", [result]).figures(rule) | {"kept_epoch": result.kept_epoch}
         for stage, counts in {"dead_units": result.dead_units, "initial_dead_units": result.initial_dead_units}.items():
             figures |= {f"{stage}/layer_{layer}": count for layer, count in enumerate(counts, 1)}
-        self.tracker.figures(self.run_id, figures)
+        self.tracker.measures(self.run_id, figures)
         with scratch_folder() as folder:
             write_result(result, folder)
             self.tracker.files(self.run_id, folder)
