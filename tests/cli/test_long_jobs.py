@@ -131,6 +131,7 @@ def assert_a_log_is_registered_and_served(cli, server, plant):
     plant().to_csv("log.csv", index=False)
     cli("train --data log.csv --time time --epochs 2 --register plant")
     model = straddled.load("models:/plant@champion")
+    assert f"latest {model.history} rows" in MlflowClient().get_registered_model("plant").description
     log = plant(200, seed=1, start="2026-02-02").astype({"time": str})
     log.loc[199, "mode"] = "fire"
     whole = model.predict(log)

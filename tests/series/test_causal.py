@@ -87,7 +87,7 @@ def test_a_score_depends_on_the_history_and_no_more(model, later):
     later.loc[100:, "heat"] = 70  # stuck, which is counted furthest back
     scores = [model.predict(later.tail(rows)).score.iloc[-1] for rows in (600, model.history, model.history - 1)]
     assert scores[0] == pytest.approx(scores[1]) != scores[2]
-    assert f"latest {model.history} rows" in model.about_history
+    assert f"latest {model.history} rows" in " ".join(model.describe().sentences)
 
 
 def test_a_pipe_is_answered_row_by_row(model, folder, later):

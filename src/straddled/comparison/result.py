@@ -138,7 +138,7 @@ class TrainingResult:
         if not isinstance(self.model, Model):
             return []
         share = 100 * (1 - self.model.quantile)
-        about = "at most" if self.data.log else "about"
+        about = "with a margin for a log's changes, under" if self.data.log else "about"
         lines = [f"Scores above {self.model.threshold():.3g} are flagged: {about} {share:.3g}% of rows like these."]
         label = (self.data.validation or self.data).label_name
         if "auroc" in self.measures:

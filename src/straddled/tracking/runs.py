@@ -123,7 +123,8 @@ class Tracker:
         """Which data a run used: its name, digest, size and the roles of its columns, and none of its values."""
         for context, part in {"training": data, "validation": data.validation}.items():
             if part:
-                self.input(run_id, context, part.name, part.digest, part.source, *part.rows.shape)
+                self.input(run_id, context, part.name, part.digest, part.source, *part.table.rows.shape)
+        data = data.table
         if data.schema.columns == numbered(len(data.schema.columns)):  # an array's, which tell a reader nothing
             return
         for role, names in grouped(data.schema.kinds | dict(data.unused)).items():

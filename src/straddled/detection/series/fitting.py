@@ -18,7 +18,7 @@ from .symptoms import SYMPTOMS, Examiner, Findings
 TOP = 0.99  # the quantile that is a distance's normal top
 PADDING = 0.3  # of a distance's median, added to its spread
 SWITCH_TOLERANCE = 10  # a switch or a level is set from outside, so its past says little about it
-MARGIN = 2.5  # see `_with_margin`
+MARGIN = 2  # see `_with_margin`
 PERIODS = 20  # into which the log is cut, to find its faults
 USUAL_PERIODS = 0.8
 FENCE = 3  # times the top of the usual periods

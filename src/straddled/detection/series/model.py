@@ -67,20 +67,20 @@ class SeriesModel(Model):
     def example(self) -> pd.DataFrame:
         return self.encoder.example.assign(**self.clock.example)
 
-    @property
-    def about_history(self) -> str:
-        each = f" of each {self.clock.group}" if self.clock.group else ""
-        how = f"with {listing(self.clock.columns)}" if self.clock.columns else "oldest first"
-        return (
-            f"Each row is judged with its past. Send the latest {self.history} rows{each}, {how}, and read the answer "
-            "for the newest. A row with a shorter past is judged on what it has."
-        )
-
     def describe(self) -> Description:
         plain = super().describe()
-        clock = {"time and group" if self.clock.group else "time": list(self.clock.columns)}
-        columns = clock | plain.columns if self.clock.columns else plain.columns
-        return replace(plain, sentences=[*plain.sentences, self.about_history], columns=columns)
+        clock = self.clock
+        each = f" of each {clock.group}" if clock.group else ""
+        how = f"with {listing(clock.columns)}" if clock.columns else "oldest first"
+        sentences = [
+            f"Each row is judged with its past. Send the latest {self.history} rows{each}, {how}, and read the answer "
+            "for the newest.",
+            "A row with a shorter past is judged on what it has.",
+        ]
+        roles = {"time": list(clock.columns), "group": [clock.group] if clock.group else []}
+        columns = {role: names for role, names in roles.items() if names} | plain.columns
+        outputs = plain.outputs | {"is_anomaly": f"Whether the score is above {self.threshold():.3g}"}
+        return Description([*plain.sentences, *sentences], columns, outputs)
 
     def threshold(self, quantile: float | None = None) -> float:
         return self.detector.normal.threshold(self.quantile if quantile is None else quantile)

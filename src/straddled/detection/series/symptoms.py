@@ -1,6 +1,7 @@
 """The ways in which one feature of a log can be odd, and a distance for each."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from .shapes import Shapes
 IMPUTING_STEPS = 3
 FAINT = 0.2  # standard deviations: a rhythm too weak to count in full
 OPPOSED = 0.98  # a correlation below minus this counts no more
+BODY = 1.5  # standard deviations, within which most values lie
 STILL = 0.01  # standard deviations: steps too small to count
 
 
@@ -33,7 +35,7 @@ SYMPTOMS = {
     "level": Symptom("is away from its usual level", 0.05, follows_level=True),
     "shape": Symptom("takes a course that it did not take in training", 0.05, follows_level=True),
     "rhythm": Symptom("is out of its daily or weekly rhythm", 0.05),
-    "network": Symptom("does not fit the other columns", 0.05, follows_level=True),
+    "network": Symptom("does not fit the other columns", 0.12, follows_level=True),
     "stuck": Symptom("is stuck at one value", 3),
     "calm": Symptom("varies less than usual", 0.2),
 }
@@ -73,7 +75,9 @@ class Examiner:
         codes, residuals = self._reconstructed(windows, network)
         is_whole = windows.share >= MOSTLY
         misfit = np.sqrt(np.einsum("rfs,rfs->rf", residuals, residuals) / len(SPANS))
-        misfit = np.where(is_whole & ~windows.blank, np.minimum(misfit, REACH), np.nan)
+        # A network errs more towards the edge of what it was trained on, where the values may still be normal.
+        farthest = reduce(np.fmax, np.moveaxis(np.abs(windows.inputs).reshape(residuals.shape), 2, 0))
+        misfit /= np.maximum(farthest / BODY, 1)
         distances = {
             "jump": np.abs(errors.joint),
             "bias": np.abs(bias) * share,
@@ -81,7 +85,7 @@ class Examiner:
             "level": np.abs(level),
             "shape": shape,
             "rhythm": _lost_rhythm(windows),
-            "network": Trail(misfit, windows.ages).mean(0, half // 2 + 1, MOSTLY),
+            "network": np.minimum(misfit, REACH) * is_whole,
             "stuck": np.minimum(places_in_runs(windows.steps != 0), windows.framing.history - 1).astype(float),
             "calm": np.log((self.roughness + STILL) / (windows.roughness + STILL)) * is_whole,
         }
