@@ -4,6 +4,7 @@
 `pip install statsmodels`, then `pip install --no-deps TSB-AD`.
 """
 
+import os
 import sys
 import tempfile
 import time
@@ -144,26 +145,31 @@ def planted():
     return shares.mean().assign(trials=shares.size()).reset_index()
 
 
+def timed(arguments, folder):
+    """A command's CPU seconds, as if it had one core, and its peak megabytes."""
+    before = os.times()
+    _, megabytes = run([sys.executable, "-m", "straddled", *arguments.split()], folder)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system, megabytes
+
+
 def speed():
     """A million rows of 10 columns. A command is timed as a whole process, from CSV to CSV."""
     count = 1_000_000
     log = pd.DataFrame(np.random.default_rng(0).normal(size=(count, 10))).ewm(span=10).mean().round(4).add_prefix("c")
     log.insert(0, "time", pd.date_range("2026-01-01", periods=count, freq="s"))
-    command = [sys.executable, "-m", "straddled"]
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         log.to_csv(Path(folder, "log.csv"), index=False)
         for window in ("auto", "2000"):
-            training = run(
-                [*command, "train", "--data", "log.csv", "--time", "time", "--window", window, "--out", window], folder
-            )
-            scoring = run([*command, "predict", f"{window}/model", "log.csv", "--out", "scores.csv"], folder)
+            training = timed(f"train --data log.csv --time time --window {window} --out {window}", folder)
+            seconds, megabytes = timed(f"predict {window}/model log.csv --out scores.csv", folder)
             model = straddled.load(Path(folder, window, "model"))
             began = time.process_time()
             model.predict(log)
             call = time.process_time() - began
-            rows.append((model.window, *training, count / scoring[0], scoring[1], count / call))
-    columns = ["window", "train, s", "train, MB", "predict, rows/s", "predict, MB", "model.predict, rows/CPU s"]
+            rows.append((model.window, *training, count / seconds, megabytes, count / call))
+    columns = ["window", "train, CPU s", "train, MB", "predict, rows/CPU s", "predict, MB", "the call, rows/CPU s"]
     return pd.DataFrame(rows, columns=columns).round().astype(int)
 
 

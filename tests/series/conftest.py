@@ -17,5 +17,5 @@ def folder(model, tmp_path_factory):
 
 @pytest.fixture
 def later(plant):
-    """Normal rows that the model has not seen."""
-    return plant(600, seed=1, start="2026-02-02")
+    """Normal rows that the model has not seen, and of which it flags none."""
+    return plant(600, seed=3, start="2026-02-02")

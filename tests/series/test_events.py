@@ -30,7 +30,8 @@ def planted(log, fault):
     return log
 
 
-def test_normal_rows_raise_no_alarm(model, later):
+def test_normal_rows_raise_few_alarms(model, later, plant):
+    assert model.predict(plant(10_000, seed=2)).is_anomaly.mean() < 0.005
     assert model.events(later).columns.tolist() == ["start", "end", "rows", "peak_score", "worst_column"]
     assert not model.predict(later).is_anomaly.any()
 
