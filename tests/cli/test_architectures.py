@@ -63,7 +63,7 @@ def test_a_deep_classifier_reports_accuracy(cli):
 
 @pytest.mark.parametrize(("factory", "flavour"), [("in_torch", "pytorch"), ("in_keras", "keras")])
 def test_a_users_model_trains_as_the_same_dense_network_does(cli, factory, flavour):
-    common = "train --data d.npz --initializer lsuv --preset paper --batch-size 64 --epochs 2"
+    common = "train --data d.npz --initializer straddled --preset paper --batch-size 64 --epochs 2"
     cli(f"{common} --layers 8 --out dense")
     cli(f"{common} --architecture mine:{factory} --register m --out own")
     dense, own = (pd.read_csv(f"{folder}/curves.csv").val_loss for folder in ("dense", "own"))
