@@ -138,7 +138,7 @@ def measure(count, features):
     rows = []
     for feature in features:
         entry_point, parameters, call = FEATURES[feature]
-        if count == SIZES[0]:
+        if count == SIZES[0]:  # to warm up
             call()
         row = {
             "Python": seconds_of(call),

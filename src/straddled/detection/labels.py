@@ -46,9 +46,17 @@ def detection(scores: np.ndarray, labels: np.ndarray | None, anomaly: object) ->
     marked = table.label == anomaly
     if marked.nunique() < 2:
         return {}
-    from sklearn.metrics import average_precision_score, roc_auc_score  # a second to import, so only when needed
+    return _ranking(table.score.to_numpy(float), marked.to_numpy(bool))
 
+
+def _ranking(scores: np.ndarray, is_anomaly: np.ndarray) -> dict[str, float]:
+    """As scikit-learn's, which take longer to import than the rest of a small `evaluate` takes to run."""
+    _, ranks = np.unique(-scores, return_inverse=True)  # tied rows are flagged together
+    flagged = np.bincount(ranks).cumsum()
+    hits = np.bincount(ranks, is_anomaly).cumsum()
+    recall = np.append(0, hits / hits[-1])
+    false_alarm_rate = np.append(0, (flagged - hits) / (flagged[-1] - hits[-1]))
     return {
-        "auroc": float(roc_auc_score(marked, table.score)),
-        "average_precision": float(average_precision_score(marked, table.score)),
+        "auroc": float(np.trapezoid(recall, false_alarm_rate)),
+        "average_precision": float(np.diff(recall) @ (hits / flagged)),
     }
