@@ -35,7 +35,7 @@ SYMPTOMS = {
     "level": Symptom("is away from its usual level", 0.05, follows_level=True),
     "shape": Symptom("takes a course that it did not take in training", 0.05, follows_level=True),
     "rhythm": Symptom("is out of its daily or weekly rhythm", 0.05),
-    "network": Symptom("does not fit the other columns", 0.12, follows_level=True),
+    "network": Symptom("does not fit the other columns", 0.12),
     "stuck": Symptom("is stuck at one value", 3),
     "calm": Symptom("varies less than usual", 0.2),
 }
