@@ -52,8 +52,8 @@ class Prediction:
         watchers += [self.alarms] if self.alarms else []
         try:
             yield from predictions(self.scoring, self.request, watchers)
-        except KeyboardInterrupt:
-            if self.scoring.table.is_live:  # which is how it ends
+        except BaseException:
+            if self.scoring.table.is_live:  # which ends by Ctrl-C or a bad row, and cannot be read again
                 self._write_events()
             raise
         self._write_events()
