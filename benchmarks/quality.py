@@ -20,7 +20,7 @@ from tables import kept_file, markdown, real_tables
 from straddled.data.loading import load
 from straddled.data.splits import split
 from straddled.nn.losses import imputed
-from straddled.reports.figures import figure
+from straddled.reports.figures import figure, logarithmic
 from straddled.training.dense import DenseModel
 from straddled.training.loop import fit
 from straddled.training.presets import config_for
@@ -120,7 +120,8 @@ def draw(races):
                 axes.plot(curve.seconds, curve.loss, color=colour, label=method, linewidth=2 if method == OURS else 1)
             lowest, start = curves.loss.min(), curves.loss[OURS, 0]
             limits = (lowest - 0.1 * (start - lowest), start + 0.8 * (start - lowest))
-            axes.set(title=name.rpartition("_")[2], xscale="log", xlabel="seconds", ylim=limits)
+            axes.set(title=name.rpartition("_")[2], xlabel="seconds", ylim=limits)
+            logarithmic(axes, "x")
         drawing.axes[0].set_ylabel("validation loss")
         drawing.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
 
