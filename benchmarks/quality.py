@@ -115,13 +115,15 @@ def draw(races):
     with figure(FIGURE, 11, 3.6) as drawing:
         for axes, name in zip(drawing.subplots(1, len(DRAWN)), DRAWN, strict=True):
             curves = races[name]
-            for method, colour in {OURS: "C3", ADAM: "C1", XLA: "C0", TORCH: "0.5"}.items():
+            for method, colour in {OURS: "crimson", ADAM: "C1", XLA: "C0", TORCH: "0.5"}.items():
                 curve = curves.loc[method]
                 axes.plot(curve.seconds, curve.loss, color=colour, label=method, linewidth=2 if method == OURS else 1)
             lowest, start = curves.loss.min(), curves.loss[OURS, 0]
             limits = (lowest - 0.1 * (start - lowest), start + 0.8 * (start - lowest))
             axes.set(title=name.rpartition("_")[2], xlabel="seconds", ylim=limits)
             logarithmic(axes, "x")
+            axes.set_xlim(left=curves.seconds[OURS, 0] / 3)
+            axes.tick_params(which="minor", labelbottom=False)
         drawing.axes[0].set_ylabel("validation loss")
         drawing.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
 
