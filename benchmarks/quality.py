@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import LogLocator
 from measure import use_one_core
 from peers import torch_epochs, xla_epochs
 from shapes import Shape
@@ -124,6 +125,7 @@ def draw(races):
             logarithmic(axes, "x")
             axes.set_xlim(left=curves.seconds[OURS, 0] / 3)
             axes.tick_params(which="minor", labelbottom=False)
+            axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}")
         drawing.axes[0].set_ylabel("validation loss")
         drawing.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
 
