@@ -1,4 +1,4 @@
-"""What users have stored must keep opening. The files in stored/ are in format 1, and are never made again."""
+"""What users have stored must keep opening. The files in stored/, format 1 unless named, are never made again."""
 
 import shutil
 import socket
@@ -21,6 +21,15 @@ def test_a_model_gives_the_scores_that_it_gave(cli, tmp_path):
     cli("predict", STORED / "model", STORED / "rows.csv", "--out", tmp_path / "now.csv")
     now = pd.read_csv(tmp_path / "now.csv").drop(columns="blanks")
     pd.testing.assert_frame_equal(now, pd.read_csv(STORED / "scores.csv"), rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["table", "log"])
+def test_a_model_in_format_2_gives_the_scores_that_it_gave(cli, tmp_path, name):
+    stored = STORED / "format2"
+    cli("predict", stored / name, stored / "rows.csv", "--reasons", 1, "--out", tmp_path / "now.csv")
+    columns = ["score", "is_anomaly", "reason_1", "code_0"]
+    now, then = (pd.read_csv(path)[columns] for path in (tmp_path / "now.csv", stored / f"{name}.csv"))
+    pd.testing.assert_frame_equal(now, then, atol=1e-3)
 
 
 def test_an_index_is_searched_and_added_to():
