@@ -53,7 +53,7 @@ def load(source: Any, validation: Any = None, read_options: ReadOptions = AS_FOU
     Example:
         >>> frame = pd.DataFrame({"flow": [1.5, 2.5, 2.0], "site": "north", "fault": [0, 1, 0]})
         >>> load(frame, read_options=ReadOptions(label="fault")).columns
-        ('flow',)
+        ('flow', 'site')
     """
     data = _training_data(source, read_options, need_label=validation is None)
     if validation is not None:
