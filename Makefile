@@ -1,6 +1,6 @@
 PYTHON ?= python3
-BIN := $(CURDIR)/.venv/bin
-export PATH := $(BIN):$(PATH)
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 INSTALL := $(BIN)/pip install --quiet --no-compile --prefer-binary --constraint .venv/tested.txt --editable
 # pip would compile on one core, and the libraries' own tests too. A few of their files are not meant to compile.
