@@ -96,6 +96,14 @@ def posts():
     return make
 
 
+@pytest.fixture(scope="module")
+def folder(model, tmp_path_factory):
+    """Where a module's own `model` is saved."""
+    path = tmp_path_factory.mktemp("saved") / "model"
+    model.save(path)
+    return path
+
+
 @pytest.fixture(scope="session")
 def empty_store(tmp_path_factory):
     """The bytes of a new store, as creating one takes seconds."""

@@ -16,13 +16,6 @@ def model(sensors):
     return straddled.train(sensors(1000), epochs=5).model
 
 
-@pytest.fixture(scope="module")
-def folder(model, tmp_path_factory):
-    path = tmp_path_factory.mktemp("judged") / "model"
-    model.save(path)
-    return path
-
-
 @pytest.fixture
 def labelled(sensors):
     """Two rows in five have a fault, some too small to find."""

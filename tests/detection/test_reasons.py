@@ -35,13 +35,6 @@ def model(plant):
     return straddled.train(plant(1500), epochs=10).model
 
 
-@pytest.fixture(scope="module")
-def folder(model, tmp_path_factory):
-    path = tmp_path_factory.mktemp("reasons") / "model"
-    model.save(path)
-    return path
-
-
 def drift(model, table):
     return {change.column: change for change in changes(model.encoder, model.baseline, model.encoder.rows(table))}
 

@@ -1,13 +1,14 @@
 """A bounded sample of the user's examples, from an array, a tensor, a loader or a tf.data set."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ..core.errors import StraddledError
+from ..data.batches import as_numpy, parts_of
 from ..nn.probing import Examples
 
 MOST_EXAMPLES = 24_000
@@ -89,18 +90,14 @@ def _joined(batches: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:
 
 def _inputs_and_targets(batch: Any) -> tuple[np.ndarray, np.ndarray]:
     """A second part of the inputs' shape is what a denoiser should give. Anything else is a label."""
-    if isinstance(batch, Mapping):
-        parts = [part for part in batch.values() if hasattr(part, "shape")]
-        batch = max(parts, key=lambda part: math.prod(part.shape))
-    if not isinstance(batch, tuple | list):
-        batch = [batch]
-    inputs = _as_array(batch[0])
-    has_targets = len(batch) > 1 and tuple(getattr(batch[1], "shape", ())) == inputs.shape
-    return inputs, _as_array(batch[1]) if has_targets else inputs
+    parts = parts_of(batch)
+    inputs = _as_array(parts[0])
+    has_targets = len(parts) > 1 and tuple(getattr(parts[1], "shape", ())) == inputs.shape
+    return inputs, _as_array(parts[1]) if has_targets else inputs
 
 
 def _as_array(values: Any) -> np.ndarray:
-    return np.asarray(values.detach().cpu().float() if hasattr(values, "detach") else values, np.float32)
+    return np.asarray(as_numpy(values), np.float32)
 
 
 def _length(data: Any) -> int:

@@ -53,15 +53,14 @@ def _batches(source: Any) -> Iterator[list[np.ndarray]]:
     if isinstance(source, tuple):
         items, has_single_examples = [source], False
     for item in items:
-        parts = _parts(item)
+        parts = [as_numpy(part) for part in parts_of(item)]
         is_single = has_single_examples or parts[0].ndim == 1 or parts[-1].ndim == 0
         yield [part[None] for part in parts] if is_single else parts
 
 
-def _parts(batch: Any) -> list[np.ndarray]:
+def parts_of(batch: Any) -> list[Any]:
     """The examples, and any second part. Of a dict, they are its largest array."""
     if isinstance(batch, Mapping):
         arrays = [part for part in batch.values() if hasattr(part, "shape")]
         batch = max(arrays, key=lambda part: math.prod(part.shape))
-    parts = batch[:2] if isinstance(batch, tuple | list) else [batch]
-    return [as_numpy(part) for part in parts]
+    return list(batch[:2]) if isinstance(batch, tuple | list) else [batch]

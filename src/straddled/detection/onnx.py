@@ -13,7 +13,7 @@ from ..features.scaler import CHANGED, FARTHEST, Scaler
 from ..features.schema import Schema
 from .model import Model
 from .parts import clashes, rarity
-from .parts.centres import Centres, RangeCentres, RankCentres
+from .parts.centres import Centres, RangeCentres, RankCentres, in_ranges
 from .parts.contract import Evidence, squared_lengths
 from .parts.first import FirstResiduals, Prototypes
 from .parts.histograms import Histograms
@@ -73,10 +73,6 @@ def _to_nearest(centres: Centres, points: Any) -> Any:
     return np.sqrt(squared_lengths(chosen.entries_of(centres.points) - points) + chosen.entries_of(centres.tolls))
 
 
-def _in_ranges(part: RangeCentres | RankCentres, rows: Any) -> Any:
-    return (rows.astype(np.float32) - part.offset) / part.span
-
-
 def _residuals(part: Residuals, evidence: Evidence) -> Any:
     return part.lengths((evidence.rows - evidence.outputs - part.mean) / part.size, evidence.categories)
 
@@ -100,11 +96,12 @@ def _clashes(part: clashes.Clashes, evidence: Evidence) -> Any:
 
 
 def _ranges(part: RangeCentres, evidence: Evidence) -> Any:
-    return _to_nearest(part.centres, _in_ranges(part, evidence.straight))
+    return _to_nearest(part.centres, in_ranges(evidence.straight, part.offset, part.span))
 
 
 def _ranks(part: RankCentres, evidence: Evidence) -> Any:
-    return _to_nearest(part.centres, _looked_up(part.ranks, evidence.rows) + _in_ranges(part, evidence.rows))
+    points = _looked_up(part.ranks, evidence.rows) + in_ranges(evidence.rows, part.offset, part.span)
+    return _to_nearest(part.centres, points)
 
 
 def _prototypes(part: Prototypes, evidence: Evidence) -> Any:

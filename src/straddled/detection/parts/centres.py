@@ -71,10 +71,10 @@ class RangeCentres(Part):
     @classmethod
     def fit(cls, evidence: Evidence, contamination: float, rng: np.random.Generator) -> Self:
         offset, span = _ranges(evidence.straight, evidence.categories)
-        return cls(offset, span, Centres.fit(_in_ranges(evidence.straight, offset, span), contamination, rng))
+        return cls(offset, span, Centres.fit(in_ranges(evidence.straight, offset, span), contamination, rng))
 
     def inspect(self, evidence: Evidence) -> Finding:
-        points = _in_ranges(evidence.straight, self.offset, self.span)
+        points = in_ranges(evidence.straight, self.offset, self.span)
         return Finding(self.centres.distances(points, evidence.blank))
 
 
@@ -98,11 +98,11 @@ class RankCentres(Part):
             scores[category] *= LEVEL_RANKS
         ranks = histograms.with_table(scores)
         offset, span = _ranges(evidence.rows, evidence.categories)
-        points = ranks(evidence.rows) + _in_ranges(evidence.rows, offset, span)
+        points = ranks(evidence.rows) + in_ranges(evidence.rows, offset, span)
         return cls(ranks, offset, span, Centres.fit(points, contamination, rng))
 
     def inspect(self, evidence: Evidence) -> Finding:
-        points = self.ranks(evidence.rows) + _in_ranges(evidence.rows, self.offset, self.span)
+        points = self.ranks(evidence.rows) + in_ranges(evidence.rows, self.offset, self.span)
         return Finding(self.centres.distances(points, evidence.blank))
 
 
@@ -116,7 +116,7 @@ def _ranges(rows: np.ndarray, categories: Sequence[slice]) -> tuple[np.ndarray, 
     return offset.astype(np.float32), span.astype(np.float32)
 
 
-def _in_ranges(rows: np.ndarray, offset: np.ndarray, span: np.ndarray) -> np.ndarray:
+def in_ranges(rows: np.ndarray, offset: np.ndarray, span: np.ndarray) -> np.ndarray:
     points = rows.astype(np.float32)
     points -= offset
     points /= span
