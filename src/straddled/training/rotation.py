@@ -1,12 +1,16 @@
-"""The axes in which a rotating optimiser steps, for every engine: which lines share a basis, and how it turns."""
+"""The axes in which a rotating optimiser steps, for every engine: which inputs share a basis, and how it turns.
 
+Only a layer's inputs are rotated. Rotating its units too would double the cost, and reaches no lower loss.
+"""
+
+import math
 from collections.abc import Callable
 from typing import Any
 
 from ..nn.soap import Basis, Values
 
-# A longer side is cut into spans with a basis each, so that a step's cost for each weight is bounded.
-SPAN = 96  # a multiple of any vector register's width
+# More inputs are cut into spans with a basis each, so that a step's cost for each weight is bounded.
+SPAN = 96
 FIRST_TURN, GROWTH, LONGEST_GAP = 3, 3, 243  # in steps; a turn costs as much as dozens of them
 OBSERVED_EVERY, ALL_OBSERVED = 4, 16
 REMEMBERED = 0.3  # of a covariance, after a turn
@@ -14,13 +18,10 @@ DAMPING = 1e-4  # axes with less than this share of the variance stay as they ar
 NEGLIGIBLE = 1e-12  # a basis's entries would otherwise shrink into denormal numbers, which are very slow
 
 
-def spans(shape: tuple[int, ...]) -> list[tuple[int, slice]]:
-    """Of a matrix's rows, and then of its columns, each with its axis."""
-    return [
-        (axis, slice(start, min(start + SPAN, length)))
-        for axis, length in enumerate(shape)
-        for start in range(0, length, SPAN)
-    ]
+def spans(inputs: int) -> list[slice]:
+    """Of a kernel's rows, as even as they can be."""
+    count = math.ceil(inputs / SPAN)
+    return [slice(inputs * at // count, inputs * (at + 1) // count) for at in range(count)]
 
 
 def is_observed(step: Any) -> Any:

@@ -114,5 +114,5 @@ def sweep(work: Workspace, rows: np.ndarray, order: np.ndarray, batch_size: int,
         last = min(first + batch_size, len(order))
         steps += 1
         loss += accumulate(work, rows, order, first, last, 1 / (last - first))
-        update(work, rate, steps, np.intp(0), work.state.shape[1])
+        update(work, rate, steps, np.intp(0), len(work.spans))
     return loss

@@ -5,43 +5,37 @@ import numpy as np
 from .jit import compiled, view
 from .products import product
 from .vectors import LANES
-from .workspace import COVARIANCE, GRADIENTS, HALF_ROTATED, TRANSPOSED_VECTORS, VECTORS, WEIGHTS, Workspace, kernel_of
+from .workspace import COVARIANCE, GRADIENTS, ROTATED, VECTORS, WEIGHTS, Workspace, kernel_of
 
 
 @view
-def square_of(work: Workspace, row: int, start: int, length: int) -> np.ndarray:
+def square_of(work: Workspace, row: int, span: int) -> np.ndarray:
+    length = work.spans[span].last - work.spans[span].first
     stride = (length + LANES - 1) // LANES * LANES
+    start = work.spans[span].square
     return work.bases[row, start : start + length * stride].reshape(length, stride)[:, :length]
 
 
-@compiled
-def _multiply(work: Workspace, side: int, back: bool, source: int, target: int) -> None:
-    """Rotate one side of every kernel, from one row of the state into another. The weights are added to."""
-    for at in range(len(work.spans)):
-        layer, axis, first, last, start = work.spans[at]
-        if axis != side:
-            continue
-        vectors = square_of(work, TRANSPOSED_VECTORS if back else VECTORS, start, last - first)
-        before = kernel_of(work, source, layer)
-        after = kernel_of(work, target, layer)
-        if axis == 0:
-            product(vectors.T, before[first:last], after[first:last], target == WEIGHTS, work.scratch)
-        else:
-            product(before[:, first:last], vectors, after[:, first:last], target == WEIGHTS, work.scratch)
+@view
+def _lines_of(work: Workspace, row: int, span: int) -> np.ndarray:
+    return kernel_of(work, row, work.spans[span].layer)[work.spans[span].first : work.spans[span].last]
 
 
 @compiled
-def observe(work: Workspace) -> None:
-    """Add the gradient to the covariances."""
-    for at in range(len(work.spans)):
-        layer, axis, first, last, start = work.spans[at]
-        gradient = kernel_of(work, GRADIENTS, layer)
-        lines = gradient[first:last] if axis == 0 else gradient[:, first:last].T
-        product(lines, lines.T, square_of(work, COVARIANCE, start, last - first), True, work.scratch)
+def observe(work: Workspace, span: int) -> None:
+    """Add the gradient to the covariance."""
+    lines = _lines_of(work, GRADIENTS, span)
+    product(lines, lines.T, square_of(work, COVARIANCE, span), True, work.scratch)
 
 
 @compiled
-def rotate(work: Workspace, back: bool) -> None:
-    """Rotate the gradient where it stands, or rotate back the step that has replaced it and add that to the weights."""
-    _multiply(work, np.intp(0), back, np.intp(GRADIENTS), np.intp(HALF_ROTATED))
-    _multiply(work, np.intp(1), back, np.intp(HALF_ROTATED), np.intp(WEIGHTS if back else GRADIENTS))
+def rotate(work: Workspace, span: int) -> None:
+    vectors = square_of(work, VECTORS, span)
+    product(vectors.T, _lines_of(work, GRADIENTS, span), _lines_of(work, ROTATED, span), False, work.scratch)
+
+
+@compiled
+def rotate_back(work: Workspace, span: int) -> None:
+    """Add the step, which has replaced the rotated gradient, to the weights."""
+    vectors = square_of(work, VECTORS, span)
+    product(vectors, _lines_of(work, ROTATED, span), _lines_of(work, WEIGHTS, span), True, work.scratch)

@@ -10,7 +10,6 @@ from ...config import TrainingConfig
 from .passes import accumulate
 from .single import NativeEngine, aligned
 from .updates import update
-from .vectors import LANES
 from .workspace import GRADIENTS
 
 
@@ -31,14 +30,15 @@ class ShardedEngine(NativeEngine):
         ]
 
     def _sweep(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:
-        work = self.work
         loss = 0.0
-        parts = 1 if self.bases else self.threads
-        columns = [(LANES * start, LANES * end) for start, end in _cuts(work.state.shape[1] // LANES, parts)]
+        equal_parts = np.linspace(0, self.work.state.shape[1], self.threads + 1)
+        cuts = list(pairwise(np.searchsorted(self.work.spans["start"], equal_parts).tolist()))
         for step, first in enumerate(range(0, len(order), batch_size), self.steps + 1):
             batch = order[first : first + batch_size]
             loss += self._accumulate(rows, batch, 1 / len(batch))
-            updates = [self.pool.submit(update, work, rate, step, *cut) for cut in columns]
+            updates = [
+                self.pool.submit(update, work, rate, step, *cut) for work, cut in zip(self.shards, cuts, strict=False)
+            ]
             for future in updates:
                 future.result()
         return loss

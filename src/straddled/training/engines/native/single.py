@@ -1,7 +1,6 @@
 """One model on one core."""
 
 import math
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -18,7 +17,7 @@ from .passes import accumulate, sweep
 from .products import PANEL
 from .rotations import square_of
 from .vectors import LANES
-from .workspace import COVARIANCE, FIRST, GRADIENTS, SECOND, TRANSPOSED_VECTORS, VECTORS, WEIGHTS, Workspace, kernel_of
+from .workspace import COVARIANCE, FIRST, GRADIENTS, SECOND, SPAN, VECTORS, WEIGHTS, Workspace, kernel_of
 
 SORTING_EPOCHS, SORTING_ROWS = 64, 1024
 HUGE_PAGE = 1 << 21
@@ -36,7 +35,8 @@ class NativeEngine:
         # A block of a narrow network stays in cache. For a wide one it is the weights that must be used well.
         block = 512 if starts[-1] > 150 * widths.sum() else 96
         edges = np.cumsum([0, *strides]) * block + LANES  # which leaves room for the first 1
-        spans, room = _spans(widths if OPTIMIZERS[config.optimizer].rotates else widths[:0])
+        spans, room = _spans(widths, strides, starts)
+        rotates = OPTIMIZERS[config.optimizer].rotates
         self.work = Workspace(
             widths=widths,
             strides=strides,
@@ -54,9 +54,9 @@ class NativeEngine:
             edges=edges,
             scratch=aligned(1, PANEL)[0],
             spans=spans,
-            bases=aligned(3, room),
+            bases=aligned(2, room if rotates else 0),
         )
-        self.bases = [self._basis(*span) for span in spans.tolist()]
+        self.bases = [self._basis(span) for span in range(len(spans)) if rotates]
         self.units = [np.arange(width) for width in widths]  # which of the network's stands in each place
         for kernel, layer in zip(self._kernels(), network.layers, strict=True):
             kernel[0] = layer.bias
@@ -97,19 +97,18 @@ class NativeEngine:
     def _kernels(self, row: int = WEIGHTS) -> list[np.ndarray]:
         return [kernel_of.py_func(self.work, row, layer) for layer in range(len(self.template.layers))]
 
-    def _basis(self, layer: int, axis: int, first: int, last: int, start: int) -> tuple[int, Basis, np.ndarray]:
-        """A span's layer, its basis as views of the workspace, and the copy of its vectors that rotates back."""
-        square = partial(square_of.py_func, self.work, start=start, length=last - first)
-        for row in (VECTORS, TRANSPOSED_VECTORS):
-            np.fill_diagonal(square(row), 1)
-        return layer, Basis(axis, slice(first, last), square(COVARIANCE), square(VECTORS)), square(TRANSPOSED_VECTORS)
+    def _basis(self, span: int) -> tuple[int, Basis]:
+        """A span's layer, and its basis as views of the workspace."""
+        covariance, vectors = (square_of.py_func(self.work, row, span) for row in (COVARIANCE, VECTORS))
+        np.fill_diagonal(vectors, 1)
+        place = self.work.spans[span]
+        return place.layer, Basis(0, slice(place.first, place.last), covariance, vectors)
 
     def _turn(self) -> None:
         firsts = self._kernels(FIRST)
         seconds = self._kernels(SECOND)
-        for layer, basis, transposed in self.bases:
+        for layer, basis in self.bases:
             rotation.turn(basis, firsts[layer], seconds[layer], np.linalg.qr)
-            transposed[:] = basis.vectors.T
 
     def _sort_units(self, rows: np.ndarray) -> None:
         """Put the rectified units that fire least at the end of their layer, where the passes can leave them out."""
@@ -125,16 +124,17 @@ class NativeEngine:
                     after[1:] = after[1:].take(places, 0)
 
 
-def _spans(widths: np.ndarray) -> tuple[np.ndarray, int]:
+def _spans(widths: np.ndarray, strides: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, int]:
     """The workspace's table of them, and the room that their squares take."""
     table = []
     room = 0
-    for layer, (inputs, outputs) in enumerate(pairwise(widths)):
-        for axis, span in rotation.spans((inputs + 1, outputs)):
-            table.append((layer, axis, span.start, span.stop, room))
+    for layer, inputs in enumerate(widths[:-1].tolist()):
+        for span in rotation.spans(inputs + 1):
+            start, end = (starts[layer] + line * strides[layer + 1] for line in (span.start, span.stop))
+            table.append((layer, span.start, span.stop, start, end, room))
             length = span.stop - span.start
             room += length * math.ceil(length / LANES) * LANES
-    return np.array(table, np.intp).reshape(-1, 5), room
+    return np.array(table, SPAN).view(np.recarray), room
 
 
 def _slope_below_zero(activation: Activation) -> float:

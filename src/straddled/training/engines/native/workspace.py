@@ -6,9 +6,12 @@ import numpy as np
 
 from .jit import view
 
-WEIGHTS, FIRST, SECOND, HALF_ROTATED, GRADIENTS = range(5)  # the rows of the state; each further shard adds one
+WEIGHTS, FIRST, SECOND, ROTATED, GRADIENTS = range(5)  # the rows of the state; each further shard adds one
 VALUES, SLOPES = range(2)  # the rows of the signals
-COVARIANCE, VECTORS, TRANSPOSED_VECTORS = range(3)  # the rows of the bases
+COVARIANCE, VECTORS = range(2)  # the rows of the bases
+# Some rows of a layer's kernel, which are updated together: where they start and end in it and in a row of the state,
+# and where their square starts in a row of the bases.
+SPAN = np.dtype([(name, np.intp) for name in ("layer", "first", "last", "start", "end", "square")])
 
 
 class Workspace(NamedTuple):
@@ -32,10 +35,8 @@ class Workspace(NamedTuple):
     signals: np.ndarray  # values and slopes: a block's worth for each level
     edges: np.ndarray  # where each level starts in a row of `signals`
     scratch: np.ndarray
-    spans: (
-        np.ndarray
-    )  # for an optimiser that rotates: each one's layer, axis, first and last line, and start in `bases`
-    bases: np.ndarray  # each row has a square for every span
+    spans: np.ndarray
+    bases: np.ndarray  # each row has a square for every span; or nothing, unless the optimiser rotates
 
 
 @view

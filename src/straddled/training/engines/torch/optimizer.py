@@ -12,8 +12,8 @@ Matrices = Callable[[torch.Tensor], list[torch.Tensor]]
 
 
 def one_matrix(tensor: torch.Tensor) -> list[torch.Tensor]:
-    """A module's parameter, with a row for each unit. A bias is one column."""
-    return [tensor.view(len(torch.atleast_1d(tensor)), -1)]
+    """A module's parameter, with a row for each input and a column for each unit. A bias is one row."""
+    return [tensor.view(len(torch.atleast_1d(tensor)), -1).T]
 
 
 class Optimizer:
@@ -79,7 +79,7 @@ class Optimizer:
         """Each with the place of its matrix."""
         bases = []
         for layer, matrix in enumerate(self.matrices(tensor)):
-            for axis, span in rotation.spans(matrix.shape[-2:]):
+            for span in rotation.spans(matrix.shape[-2]):
                 identity = torch.diag_embed(matrix.new_ones((*matrix.shape[:-2], span.stop - span.start)))
-                bases.append((layer, Basis(axis, span, torch.zeros_like(identity), identity)))
+                bases.append((layer, Basis(0, span, torch.zeros_like(identity), identity)))
         return bases
