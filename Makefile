@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 INSTALL := $(BIN)/pip install --quiet --no-compile --prefer-binary --constraint .venv/tested.txt --editable
 # pip would compile on one core, and the libraries' own tests too. A few of their files are not meant to compile.
-COMPILE := $(BIN)/python -m compileall -qq -j 0 -x 'site-packages/.*/tests/' .venv/lib || true
+COMPILE := $(BIN)/python -m compileall -qq -j 0 -x 'site-packages/.*/tests/' .venv/lib src || true
 
 .PHONY: compare test docs ui bench bench-gpu bench-zoo leaderboard
 

@@ -65,8 +65,8 @@ class Commands(click.Group):
 def main(folder: Path | None) -> None:
     """Start, compare and ship autoencoders."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Imports and MLflow's rows are millions of objects, which the collector would walk often, and again on leaving.
-    gc.set_threshold(100_000)
+    # The imports alone make most of a million objects, which the collector would walk often, and again on leaving.
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     if folder:
         os.chdir(folder)

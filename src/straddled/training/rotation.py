@@ -11,7 +11,7 @@ from ..nn.soap import Basis, Values
 
 # More inputs are cut into spans with a basis each, so that a step's cost for each weight is bounded.
 SPAN = 96
-FIRST_TURN, GROWTH, LONGEST_GAP = 3, 3, 243  # in steps; a turn costs as much as dozens of them
+FIRST_TURN, GROWTH, LONGEST_GAP = 4, 4, 256  # in steps; a turn costs as much as dozens of them
 OBSERVED_EVERY, ALL_OBSERVED = 4, 16
 REMEMBERED = 0.3  # of a covariance, after a turn
 DAMPING = 1e-4  # axes with less than this share of the variance stay as they are, and do not follow rounding errors
