@@ -50,6 +50,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         code_l1: The penalty on the sum of a code's absolute values.
         l1: The penalty on the sum of the kernels' absolute values.
         l2: The penalty on the sum of the kernels' squares.
+        weight_decay: Each step shrinks every weight by this times the learning rate, as in AdamW.
         max_norm: The greatest length of a unit's incoming weights.
         tied: Whether the decoder's kernels are the encoder's, transposed.
         categorical: Columns that are categories although they hold numbers: names, or for an array positions.
@@ -101,6 +102,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         code_l1: float | None = None,
         l1: float | None = None,
         l2: float | None = None,
+        weight_decay: float | None = None,
         max_norm: float | None = None,
         tied: bool | None = None,
         categorical: str | Sequence[str | int] | None = None,
@@ -135,6 +137,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, OutlierMixin, TransformerMixi
         self.code_l1 = code_l1
         self.l1 = l1
         self.l2 = l2
+        self.weight_decay = weight_decay
         self.max_norm = max_norm
         self.tied = tied
         self.categorical = categorical

@@ -134,9 +134,10 @@ def test_each_backend_has_the_same_loss(loss):
     np.testing.assert_allclose(keras_engine.row_losses(loss, targets, outputs), expected, 1e-5)
 
 
-@pytest.mark.parametrize("name", OPTIMIZERS)
-def test_engines_agree_on_every_optimizer(rows, name):
+@pytest.mark.parametrize(("name", "decay"), [*((name, 0.0) for name in OPTIMIZERS), ("adam", 2.0), ("soap", 2.0)])
+def test_engines_agree_on_every_optimizer(rows, name, decay):
     config = TrainingConfig(resolve("he_normal"), (4,), optimizer=name, learning_rate=0.01, batch_size=100, epochs=2)
+    config = replace(config, weight_decay=decay)
     engines = ENGINES if name in keras_engine.OPTIMIZERS else ["native", "torch"]
     native, *others = (fit(replace(config, engine=engine), rows).history.val_loss for engine in engines)
     for other in others:

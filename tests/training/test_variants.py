@@ -112,12 +112,24 @@ def test_the_cosine_schedule_halves_the_second_of_two_steps(rows, engine):
     assert abs(constant - first).max() > 1e-5
 
 
+def test_weight_decay_takes_its_share_of_every_weight_beside_the_step(rows):
+    config = replace(BASE, optimizer="adam", learning_rate=0.1, batch_size=None, epochs=1)
+    plain, decayed = (fit(replace(config, weight_decay=decay), rows) for decay in (0.0, 2.0))
+    for name, initial in plain.initial.arrays.items():
+        np.testing.assert_allclose(plain.network.arrays[name] - decayed.network.arrays[name], 0.2 * initial, atol=1e-6)
+
+
+def test_weight_decay_keeps_soap_and_the_native_engine_and_takes_every_epoch(data):
+    config = config_for(data, weight_decay=0.1)
+    assert (config.optimizer, engine_name(config), config.patience) == ("soap", "native", None)
+
+
 def test_regularizers_reach_other_architectures(data):
     images = replace(data, rows=np.abs(data.rows[:200, :9]), columns=data.columns[:9], image_shape=(3, 3))
     config = replace(BASE, architecture="conv", layers=(4, 2, 4), epochs=2)
     plain, *others = (
         TrainingTask(replace(config, **each))(images, lambda point: False).network.kernels
-        for each in ({}, {"noise": 0.5}, {"l2": 0.1}, {"max_norm": 0.2})
+        for each in ({}, {"noise": 0.5}, {"l2": 0.1}, {"weight_decay": 0.1}, {"max_norm": 0.2})
     )
     assert not any(np.array_equal(plain[0], other[0]) for other in others)
     assert max(np.linalg.norm(kernel, axis=0).max() for kernel in others[-1]) == pytest.approx(0.2, abs=1e-5)

@@ -6,7 +6,8 @@ from typing import Literal
 from ..core.options import option, options_of
 from ..nn.activations import ActivationName
 
-ANY_ENGINE = ("code_activation", "schedule")  # only the torch engine has the others
+ANY_ENGINE = ("code_activation", "schedule", "weight_decay")  # only the torch engine has the others
+NOT_REGULARIZERS = ("code_activation", "schedule", "tied")  # a tied network is tied from the start
 DENSE_ONLY = ("code_activation", "dropout", "code_noise", "code_l1", "tied")  # these have to know the layers
 
 
@@ -27,6 +28,9 @@ class Variants:
     code_l1: float = option(0.0, "The penalty on the sum of a code's absolute values.", at_least=0, search=(0, 0.001))
     l1: float = option(0.0, "The penalty on the sum of the kernels' absolute values.", at_least=0, search=(0, 0.00001))
     l2: float = option(0.0, "The penalty on the sum of the kernels' squares.", at_least=0, search=(0, 0.0001))
+    weight_decay: float = option(
+        0.0, "Each step shrinks every weight by this times the learning rate, as in AdamW.", at_least=0
+    )
     max_norm: float | None = option(None, "The greatest length of a unit's incoming weights.", above=0)
     tied: bool = option(False, "Whether the decoder's kernels are the encoder's, transposed.")
 
@@ -41,5 +45,5 @@ class Variants:
 
     @property
     def regularizers(self) -> list[str]:
-        """Those that give up some of the clean loss in training, on purpose. A tied network is tied from the start."""
-        return [name for name in self.torch_only if name != "tied"]
+        """Those that give up some of the clean loss in training, on purpose."""
+        return [name for name in self.variants if name not in NOT_REGULARIZERS]

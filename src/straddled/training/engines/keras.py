@@ -88,7 +88,7 @@ class _Judged(keras.Model):
 def _optimizer(config: TrainingConfig) -> keras.optimizers.Optimizer:
     if config.optimizer not in OPTIMIZERS:
         raise StraddledError(f"Keras has no {config.optimizer}. Use {spelled('optimizer', 'adam')}, or another engine.")
-    return OPTIMIZERS[config.optimizer](float(config.learning_rate))
+    return OPTIMIZERS[config.optimizer](float(config.learning_rate), weight_decay=config.weight_decay or None)
 
 
 def row_losses(loss: str, targets: Any, outputs: Any, logits: bool = False) -> Any:

@@ -45,6 +45,7 @@ class NativeEngine:
             leaks=np.array([_slope_below_zero(layer.activation) for layer in network.layers]),
             loss=LOSSES.index(config.loss),
             optimizer=list(OPTIMIZERS).index(config.optimizer),
+            weight_decay=float(config.weight_decay),
             fill=np.pad(np.array(fill, np.float32), (0, LANES)),
             state=aligned(GRADIENTS + shards, starts[-1]),
             gradient=GRADIENTS,

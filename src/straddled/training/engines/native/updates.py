@@ -15,7 +15,7 @@ from .rotations import observe, rotate, rotate_back
 from .vectors import LANES, VECTOR, Vector, filled, if_above, load, root, store
 from .workspace import FIRST, GRADIENTS, ROTATED, SECOND, WEIGHTS, Workspace
 
-TINY = 1e-30  # moments are kept from getting smaller than this, but for 0, as denormal numbers are very slow
+TINY = 1e-30  # what decays is kept from getting smaller than this, but for 0, as denormal numbers are very slow
 
 
 @overload(operator.pow, strict=False, jit_options={"forceinline": True})
@@ -42,6 +42,13 @@ def _sum_shards(state: np.ndarray, start: int, end: int) -> None:
             store(shard, i, 0)
 
 
+@inlined
+def _shrink(weights: np.ndarray, share: float, start: int, end: int) -> None:
+    kept = filled(1 - share)
+    for i in range(start, end, LANES):
+        store(weights, i, _flushed(kept * load(weights, i)))
+
+
 def _pass_of(optimizers: Sequence[Optimizer]) -> Callable[..., None]:
     """One function that steps by whichever of the optimisers has the place `kind`."""
     rule = njit(optimizers[0].update, forceinline=True, error_model="numpy")
@@ -62,6 +69,8 @@ def _pass_of(optimizers: Sequence[Optimizer]) -> Callable[..., None]:
         for span in range(first_span, last_span):
             start, end = work.spans[span].start, work.spans[span].end
             _sum_shards(state, start, end)
+            if work.weight_decay:
+                _shrink(weights, rate * work.weight_decay, start, end)
             if rotates:
                 if _is_observed(step):
                     observe(work, span)

@@ -27,6 +27,7 @@ class Workspace(NamedTuple):
     leaks: np.ndarray  # each rectifier's slope below 0
     loss: int
     optimizer: int
+    weight_decay: float
     fill: np.ndarray  # padded with zeros, like every row
     state: np.ndarray  # each row has every layer's kernel
     gradient: int  # the row of `state` to add to

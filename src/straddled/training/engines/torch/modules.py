@@ -24,7 +24,7 @@ class ModelEngine:
         self.regularizers = Regularizers(config)
         self.layers = [slot.layer for slot in slots(self.module) if slot.kernel.trainable]
         self.parameters = [weight for weight in self.module.parameters() if weight.requires_grad]
-        self.optimizer = Optimizer(config.optimizer, self.parameters)
+        self.optimizer = Optimizer(config.optimizer, self.parameters, config.weight_decay)
         self.normalizes_batches = any(hasattr(layer, "running_mean") for layer in self.module.modules())
 
     def epoch(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:

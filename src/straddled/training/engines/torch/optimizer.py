@@ -19,9 +19,12 @@ def one_matrix(tensor: torch.Tensor) -> list[torch.Tensor]:
 class Optimizer:
     """All that `step` changes is tensors, and in place, so that it can be recorded and replayed."""
 
-    def __init__(self, name: str, weights: Sequence[torch.Tensor], matrices: Matrices = one_matrix) -> None:
+    def __init__(
+        self, name: str, weights: Sequence[torch.Tensor], weight_decay: float = 0.0, matrices: Matrices = one_matrix
+    ) -> None:
         """`matrices` gives the views of a contiguous tensor that a rotating rule takes as one layer each."""
         self.rule = OPTIMIZERS[name]
+        self.weight_decay = weight_decay
         self.matrices = matrices
         self.weights = [tensor.detach() for tensor in weights]
         self.moments = [(tensor.new_zeros(tensor.shape), tensor.new_zeros(tensor.shape)) for tensor in self.weights]
@@ -40,6 +43,8 @@ class Optimizer:
                 direction = self._rotated_direction(gradient.to_dense(), moments, bases)
             else:
                 direction = self._direction(gradient.to_dense(), moments)
+            if self.weight_decay:
+                weights.mul_(1 - rate * self.weight_decay)
             weights.addcmul_(direction, size, value=-1)
 
     def end_step(self) -> None:

@@ -66,7 +66,9 @@ class Stack:
         flat = np.array([np.concatenate(self._arrays(network), axis=None) for network in networks])
         # All state is tensors that change in place, so that a step can be replayed.
         self.weights = torch.tensor(flat, device=self.device, requires_grad=True)
-        self.optimizer = Optimizer(config.optimizer, [self.weights], partial(_matrices, self.shapes))
+        self.optimizer = Optimizer(
+            config.optimizer, [self.weights], config.weight_decay, partial(_matrices, self.shapes)
+        )
         self.rates = torch.zeros((len(flat), 1), device=self.device)
         self.total = torch.zeros(len(flat), dtype=torch.float64, device=self.device)
         self.replays: dict[tuple[Resident, int], Replayed] = {}
