@@ -18,10 +18,12 @@ from tables import FOLDER, kept_file, markdown
 import straddled
 from straddled.detection.detector import distances_in
 
-SEEDS = {"adbench": 3, "mixed": 3, "oddbench": 1}  # OddBench has many tables, and they come split
+SEEDS = {"adbench": 3, "mixed": 10, "oddbench": 1}  # the mixed tables have few anomalies, and OddBench many tables
 PROTOCOLS = {"adbench": ["one-class", "unlabelled"], "mixed": ["unlabelled"], "oddbench": ["one-class", "unlabelled"]}
 OURS = "straddled"
 CLEAN = "straddled at contamination 0"
+ADAM = "straddled with Adam"
+OPTIONS = {OURS: {}, CLEAN: {"contamination": 0}, ADAM: {"optimizer": "adam"}}
 SLOWEST = "PyOD's autoencoder"  # not run on OddBench
 KEYS = ["suite", "protocol", "data", "seed", "method"]
 COLUMNS = [*KEYS, "AUROC", "precision", "seconds"]
@@ -45,7 +47,7 @@ def trials(suites, our_file):
 
 def methods(suite, protocol):
     peers = [peer for peer in PEERS if (suite, peer) != ("oddbench", SLOWEST)]
-    return [OURS, CLEAN, *peers] if (suite, protocol) == ("adbench", "one-class") else [OURS, *peers]
+    return [OURS, CLEAN, ADAM, *peers] if (suite, protocol) == ("adbench", "one-class") else [OURS, ADAM, *peers]
 
 
 def kept(*paths):
@@ -62,7 +64,7 @@ def run(key, method, path):
     if method in PEERS:
         scores = {method: peer_scores(method, rows, seed)}
     else:
-        model = straddled.train(rows.train, seed=seed, jobs=1, contamination="auto" if method == OURS else 0).model
+        model = straddled.train(rows.train, seed=seed, jobs=1, **OPTIONS[method]).model
         scores = {method: model.assess(rows.test).score}
     seconds = time.process_time() - began
     if method == OURS and seed == 0:
@@ -120,6 +122,13 @@ def print_losses(trials):
         print(f"{suite}, {protocol}: behind {strongest} on {(gaps < 0).sum()} of {len(gaps)} sets; most on {lost}.")
 
 
+def print_gains_on_adam(trials):
+    """With the standard error of the mean over the trials."""
+    table = trials.pivot_table("AUROC", KEYS[:-1], "method")
+    for (suite, protocol), gains in (table[OURS] - table[ADAM]).groupby(["suite", "protocol"]):
+        print(f"{suite}, {protocol}: {gains.mean():+.4f} ± {gains.sem():.4f} against Adam.")
+
+
 def main(suites):
     warnings.simplefilter("ignore")  # the peers warn of constant columns
     results = trials(suites, kept_file("anomaly", "ours"))
@@ -131,6 +140,7 @@ def main(suites):
     print_table(figures)
     print_table(means(results[(results.seed == 0) & (is_ablation | (results.method == OURS))]))
     print_losses(results[~is_ablation])
+    print_gains_on_adam(results)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ from straddled.training.loop import fit
 from straddled.training.presets import config_for
 
 FLOPS = 8e10  # in each of our trainings
+FEWEST_EPOCHS = 5
+ROUNDS = 2  # each side has its best, as a shared machine has slow spells
 SIDE = 1536
 
 
@@ -39,37 +41,45 @@ def limit():
     return 2 * SIDE**3 / min(seconds)
 
 
-def our_epoch(shape, optimizer):
-    """Its seconds, and its FLOPs without those of dead units, some of which we skip."""
+def our_seconds(shape, optimizer, activation):
     data = Dataset.of(shape.data())
-    epochs = max(round(FLOPS / shape.flops), 4)
-    config = config_for(data, "glorot_uniform", epochs=epochs, **settings(shape, optimizer))
+    epochs = max(round(FLOPS / shape.flops), FEWEST_EPOCHS)
+    config = config_for(data, "glorot_uniform", epochs=epochs, activation=activation, **settings(shape, optimizer))
     times = []
-    result = fit(config, split(data, "minmax", 0), callback=lambda epoch: times.append(time.process_time()))
-    living = shape._replace(layers=np.subtract(shape.layers, result.dead_units))
-    return np.median(np.diff(times)), living.flops
+    fit(config, split(data, "minmax", 0), callback=lambda epoch: times.append(time.process_time()))
+    return np.median(np.diff(times))
+
+
+def one_round(processes):
+    """For each job, the seconds of an epoch, its FLOPs, and the limit at that moment."""
+    rows = {}
+    for place, shape in enumerate(SHAPES):
+        for optimizer in RATES:
+            job = f"{shape}, {optimizer}"
+            rows[job] = {
+                "straddled": our_seconds(shape, optimizer, "relu"),
+                **{peer: peer_seconds(processes[peer], place, optimizer) for peer in processes},
+                "nothing skipped": our_seconds(shape, optimizer, "leaky_relu"),  # whose units never die
+                "flops": shape.flops,
+                "limit": limit(),
+            }
+            print(job, rows[job], file=sys.stderr, flush=True)
+    return pd.DataFrame(rows).T
 
 
 def main(peers):
     use_one_core()
     processes = {peer: servers(peer, 1, "process_time") for peer in peers}
-    rows, limits, rates = [], [], []
-    for place, shape in enumerate(SHAPES):
-        for optimizer in RATES:
-            theirs = {peer: peer_seconds(processes[peer], place, optimizer) for peer in peers}
-            ours, flops = our_epoch(shape, optimizer)
-            limits.append(limit())
-            rates.append(flops / ours)
-            times = {name: f"{1e3 * seconds:.3g}" for name, seconds in {"straddled": ours, **theirs}.items()}
-            rows.append({"job": f"{shape}, {optimizer}", **times, "lead": f"{min(theirs.values()) / ours:.2f}x"})
-            print(rows[-1], f"{rates[-1] / 1e9:.0f} of {limits[-1] / 1e9:.0f} GFLOP/s", file=sys.stderr, flush=True)
+    rounds = pd.concat([one_round(processes) for _ in range(ROUNDS)])
     for [process] in processes.values():
         process.communicate()
-    shares = [f"{rate / max(limits):.0%}" for rate in rates]  # of the best limit, as a busy moment's would flatter us
-    print(
-        f"One model, in milliseconds an epoch:\n\n{markdown(pd.DataFrame(rows).assign(**{'of the limit': shares}))}\n"
-    )
-    print(f"The limit: {min(limits) / 1e9:.0f} to {max(limits) / 1e9:.0f} GFLOP/s")
+    best = rounds.groupby(level=0, sort=False).min()
+    highest_limit = rounds.limit.max()  # a busy moment's would flatter us
+    table = (1e3 * best[["straddled", *peers]]).map("{:.3g}".format)
+    table["lead"] = (best[peers].min(axis=1) / best.straddled).map("{:.2f}x".format)
+    table["of the limit"] = (best.flops / best["nothing skipped"] / highest_limit).map("{:.0%}".format)
+    print(f"One model, in milliseconds an epoch:\n\n{markdown(table.reset_index(names='job'))}\n")
+    print(f"The limit: {highest_limit / 1e9:.0f} GFLOP/s")
 
 
 if __name__ == "__main__":

@@ -35,7 +35,9 @@ def use_one_core():
 
 def run(command, folder, **environment):
     """Returns the seconds, and the peak megabytes of all its processes together (shared pages counted once)."""
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW_")} | environment
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW_")}
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package does not compile its source on every run
+    environment = inherited | environment
     with tempfile.TemporaryFile("w+") as log:
         began, peak = time.perf_counter(), 0
         process = psutil.Popen(
