@@ -167,7 +167,8 @@ def test_the_champion_changes_only_on_merit(trained, store, cli, sensors):
     cli("train --data t.csv --layers 64,5,64")
     assert "challenger: its code has 5 values" in cli("register --name pump --validation fresh.csv")
 
-    cli("train --data t.csv --patience none --epochs 300 --scale minmax")
+    sensors(5000, seed=2).to_csv("more.csv")
+    cli("train --data more.csv --epochs 50 --scale minmax")
     assert "give --validation" in cli("register --name pump")
     assert aliases(store) == {"champion": 1, "challenger": 4}
     assert "champion: its error is" in cli("register --name pump --validation fresh.csv")

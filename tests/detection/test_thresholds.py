@@ -98,6 +98,12 @@ def test_rows_that_are_always_mostly_blank_are_judged(fresh):
     assert trained(rows[:500], epochs=2).predict(rows[500:]).score.notna().all()
 
 
+def test_only_neighbours_alike_beyond_chance_count_as_fewer_rows():
+    noise = np.random.default_rng(0).normal(size=(100, 200))
+    assert np.mean([NormalScores.of(scores).independent == 200 for scores in noise]) > 0.9
+    assert NormalScores.of(noise[0].repeat(2)).independent < 250
+
+
 def test_a_quantile_beyond_the_held_out_rows_follows_a_fitted_tail():
     thresholds = [NormalScores.of(np.random.default_rng(seed).exponential(size=200)) for seed in range(200)]
     assert np.median([each.threshold(0.9999) for each in thresholds]) == pytest.approx(np.log(10_000), rel=0.1)

@@ -67,6 +67,8 @@ def check_quantile(quantile: float) -> float:
 
 
 def _likeness_of_neighbours(scores: np.ndarray) -> float:
-    """The autocorrelation at a lag of one row, or 0 if it is negative."""
+    """The autocorrelation at a lag of one row, or 0 if independent rows could well show as much."""
     centred = scores - scores.mean()
-    return max(float(centred[1:] @ centred[:-1] / (centred @ centred + 1e-12)), 0)
+    likeness = float(centred[1:] @ centred[:-1] / (centred @ centred + 1e-12))
+    standard_error = len(scores) ** -0.5
+    return likeness if likeness > 2 * standard_error else 0.0
