@@ -13,18 +13,16 @@ from straddled.initializers.registry import resolve
 from straddled.training.config import TrainingConfig
 from straddled.training.loop import fit
 
-SETTINGS = {
-    "layers": (1000, 500, 250, 30, 250, 500, 1000),
-    "code_activation": "linear",
-    "loss": "bce",
-    "optimizer": "adam",
-    "learning_rate": 0.001,
-    "schedule": "cosine",
-    "batch_size": 128,
-}
-# The start, the hidden units and the epochs of fine-tuning.
-ROWS = [(name, "sigmoid", 20) for name in ("rbm", "random_normal", "straddled", "pca")]
-ROWS += [("rbm", "relu", 60), ("pca", "elu", 60)]
+NETWORK = {"layers": (1000, 500, 250, 30, 250, 500, 1000), "code_activation": "linear", "loss": "bce"}
+ADAM = {"optimizer": "adam", "activation": "sigmoid", "learning_rate": 0.001, "batch_size": 128, "epochs": 20}
+# SOAP's settings were chosen on the last 5,000 training images.
+SOAP = {"optimizer": "soap", "batch_size": 256}
+ROWS = [
+    ("rbm", ADAM),
+    ("rbm", SOAP | {"activation": "sigmoid", "learning_rate": 0.01, "weight_decay": 0.06, "epochs": 18}),
+    ("pca", SOAP | {"activation": "elu", "learning_rate": 0.003, "weight_decay": 0.3, "epochs": 8}),
+    *((name, ADAM) for name in ("pca", "straddled", "random_normal")),
+]
 
 
 def main():
@@ -35,13 +33,13 @@ def main():
     def error(network):
         return f"{np.square(network(rows.validation) - rows.validation).sum(axis=1).mean():.2f}"
 
-    table = [{"start": "PCA", "units": "", "epochs": "", "before": "", "after": error(pca_network(rows, 30))}]
-    for name, activation, epochs in ROWS:
-        result = fit(TrainingConfig(resolve(name), activation=activation, epochs=epochs, **SETTINGS), rows)
+    table = [{"start": "PCA", "after": error(pca_network(rows, 30))}]
+    for name, settings in ROWS:
+        result = fit(TrainingConfig(resolve(name), schedule="cosine", **NETWORK, **settings), rows)
         start, whole = result.history.seconds[[0, -1]]
         found = {"before": error(result.initial), "after": error(result.network)}
         seconds = {"start's seconds": f"{start:.0f}", "all seconds": f"{whole:.0f}"}
-        table.append({"start": name, "units": activation, "epochs": str(epochs), **found, **seconds})
+        table.append({"start": name, **{key: str(value) for key, value in settings.items()}, **found, **seconds})
         print(table[-1], flush=True)
     print(markdown(pd.DataFrame(table).fillna("")))
 

@@ -70,9 +70,10 @@ def test_one_model_on_several_cores_is_the_same_on_any_number(optimizer, rate):
         np.testing.assert_allclose(three.history[key], plain.history[key], rtol=1e-5)
 
 
-@pytest.mark.parametrize("features", ["", "+avx512f"])
-def test_vectors_of_other_widths_give_the_same_curve(tmp_path, features):
+@pytest.mark.parametrize("lanes", sorted({4, 16} - {LANES}))
+def test_vectors_of_other_widths_give_the_same_curve(tmp_path, lanes):
     """The processor's features decide only the width here: LLVM splits vectors that the registers cannot hold."""
+    features = "+avx512f" if lanes == 16 else ""
     script = f"""
 import numba
 numba.njit(lambda: 0)()  # Numba now has its target, whatever its config says next
@@ -86,7 +87,7 @@ print(LANES, straddled.Autoencoder("he_normal", epochs=3, output="sigmoid").fit(
         [sys.executable, "-c", script], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     )
     here = Autoencoder("he_normal", epochs=3, output="sigmoid").fit(np.random.default_rng(0).random((300, 21)))
-    expected = [16 if features else 4, here.history_.val_loss.iloc[-1]]
+    expected = [lanes, here.history_.val_loss.iloc[-1]]
     assert list(map(float, printed.split())) == pytest.approx(expected, rel=1e-4)
 
 
