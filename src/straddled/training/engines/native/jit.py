@@ -18,11 +18,16 @@ _FILES = [
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in _FILES))
 
 
+def uncached(function: Callable[..., Any], **options: Any) -> Any:
+    """For a closure, whose code is cached as part of its callers'."""
+    # Nothing here allocates, so views need no counting of references, which would be a third of a small step.
+    return njit(function, nogil=True, _nrt=False, error_model="numpy", **options)
+
+
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
     # Numba's cache notices changes to a function's own file only. The name ties it to its callees' too.
     function.__qualname__ += f"_{_SOURCES:x}"
-    # Nothing here allocates, so views need no counting of references, which would be a third of a small step.
-    dispatcher = njit(function, nogil=True, _nrt=False, error_model="numpy", **options)
+    dispatcher = uncached(function, **options)
     with suppress(RuntimeError):  # with neither the package's folder nor the user's cache to write in, it compiles anew
         dispatcher.enable_caching()
     return dispatcher

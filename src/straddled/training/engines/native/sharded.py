@@ -31,17 +31,17 @@ class ShardedEngine(NativeEngine):
 
     def _sweep(self, rows: np.ndarray, order: np.ndarray, batch_size: int, rate: float) -> float:
         loss = 0.0
-        equal_parts = np.linspace(0, self.work.state.shape[1], self.threads + 1)
-        cuts = list(pairwise(np.searchsorted(self.work.spans["start"], equal_parts).tolist()))
         for step, first in enumerate(range(0, len(order), batch_size), self.steps + 1):
             batch = order[first : first + batch_size]
             loss += self._accumulate(rows, batch, 1 / len(batch))
-            updates = [
-                self.pool.submit(update, work, rate, step, *cut) for work, cut in zip(self.shards, cuts, strict=False)
-            ]
-            for future in updates:
-                future.result()
+            self._update(rate, step)
         return loss
+
+    def _update(self, rate: float, step: int) -> None:
+        """Each thread takes spans with about as many weights, and a shard's scratch."""
+        equal_parts = np.linspace(0, self.work.state.shape[1], self.threads + 1)
+        cuts = pairwise(np.searchsorted(self.work.spans["start"], equal_parts).tolist())
+        list(self.pool.map(lambda work, cut: update(work, rate, step, *cut), self.shards, cuts))
 
     def _accumulate(self, rows: np.ndarray, order: np.ndarray, weight: float) -> float:
         cuts = _cuts(len(order), len(self.shards))

@@ -17,7 +17,7 @@ from .passes import accumulate, sweep
 from .products import PANEL
 from .rotations import square_of
 from .vectors import LANES
-from .workspace import COVARIANCE, FIRST, GRADIENTS, SECOND, SPAN, VECTORS, WEIGHTS, Workspace, kernel_of
+from .workspace import COVARIANCE, FIRST, GRADIENTS, SECOND, SPAN_FIELDS, VECTORS, WEIGHTS, Workspace, kernel_of
 
 SORTING_EPOCHS, SORTING_ROWS = 64, 1024
 HUGE_PAGE = 1 << 21
@@ -135,7 +135,7 @@ def _spans(widths: np.ndarray, strides: np.ndarray, starts: np.ndarray) -> tuple
             table.append((layer, span.start, span.stop, start, end, room))
             length = span.stop - span.start
             room += length * math.ceil(length / LANES) * LANES
-    return np.array(table, SPAN).view(np.recarray), room
+    return np.array(table, SPAN_FIELDS).view(np.recarray), room
 
 
 def _slope_below_zero(activation: Activation) -> float:

@@ -10,7 +10,7 @@ from numba.extending import overload
 
 from ...optimizers import OPTIMIZERS, Optimizer
 from ...rotation import is_observed
-from .jit import compiled, inlined
+from .jit import compiled, inlined, uncached
 from .rotations import observe, rotate, rotate_back
 from .vectors import LANES, VECTOR, Vector, filled, if_above, load, root, store
 from .workspace import FIRST, GRADIENTS, ROTATED, SECOND, WEIGHTS, Workspace
@@ -89,7 +89,7 @@ def _pass_of(optimizers: Sequence[Optimizer]) -> Callable[..., None]:
             if rotates:
                 rotate_back(work, span)
 
-    return njit(step_by, _nrt=False, error_model="numpy")
+    return uncached(step_by)
 
 
 _step_by = _pass_of(list(OPTIMIZERS.values()))

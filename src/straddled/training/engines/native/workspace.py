@@ -11,7 +11,7 @@ VALUES, SLOPES = range(2)  # the rows of the signals
 COVARIANCE, VECTORS = range(2)  # the rows of the bases
 # Some rows of a layer's kernel, which are updated together: where they start and end in it and in a row of the state,
 # and where their square starts in a row of the bases.
-SPAN = np.dtype([(name, np.intp) for name in ("layer", "first", "last", "start", "end", "square")])
+SPAN_FIELDS = np.dtype([(name, np.intp) for name in ("layer", "first", "last", "start", "end", "square")])
 
 
 class Workspace(NamedTuple):
@@ -36,7 +36,7 @@ class Workspace(NamedTuple):
     signals: np.ndarray  # values and slopes: a block's worth for each level
     edges: np.ndarray  # where each level starts in a row of `signals`
     scratch: np.ndarray
-    spans: np.ndarray
+    spans: np.ndarray  # a record for each
     bases: np.ndarray  # each row has a square for every span; or nothing, unless the optimiser rotates
 
 
