@@ -33,7 +33,7 @@ def main():
     def error(network):
         return f"{np.square(network(rows.validation) - rows.validation).sum(axis=1).mean():.2f}"
 
-    table = [{"start": "PCA", "after": error(pca_network(rows, 30))}]
+    table = []
     for name, settings in ROWS:
         result = fit(TrainingConfig(resolve(name), schedule="cosine", **NETWORK, **settings), rows)
         start, whole = result.history.seconds[[0, -1]]
@@ -41,6 +41,7 @@ def main():
         seconds = {"start's seconds": f"{start:.0f}", "all seconds": f"{whole:.0f}"}
         table.append({"start": name, **{key: str(value) for key, value in settings.items()}, **found, **seconds})
         print(table[-1], flush=True)
+    table.append({"start": "PCA", "after": error(pca_network(rows, 30))})
     print(markdown(pd.DataFrame(table).fillna("")))
 
 
