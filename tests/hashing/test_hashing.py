@@ -93,5 +93,6 @@ def test_precision_on_the_newsgroups(shared):
     path = shared / "data" / "newsgroups.parquet"
     documents, training = read_documents(path, label="label"), pd.read_parquet(path).split == "train"
     parts = (documents.take(np.flatnonzero(mask)) for mask in (training, ~training))
-    default = next(evaluate(*parts, [HashingConfig(32)]))  # benchmarks/hashing.py has the other methods and sizes
-    assert default["method"] == "default" and default["precision_at_100"] >= 0.57
+    rows = evaluate(*parts, [HashingConfig(32), HashingConfig(128), HashingConfig(32, "lsa_itq")])
+    found = {(row["method"], row["bits"]): row["precision_at_100"] for row in rows}
+    assert found["default", 32] >= 0.57 and found["default", 128] >= 0.58 and found["lsa_itq", 32] >= 0.434
