@@ -33,6 +33,12 @@ def use_one_core():
     process.cpu_affinity(process.cpu_affinity()[:1])
 
 
+def processor_seconds():
+    """Of the commands that have ended so far."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def run(command, folder, **environment):
     """Returns the seconds, and the peak megabytes of all its processes together (shared pages counted once)."""
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW_")}

@@ -3,7 +3,6 @@
 `scale.py` measures everything, and `scale.py csv` only `predict` from CSV to CSV, in turns with pandas and PyOD.
 """
 
-import os
 import sys
 import tempfile
 import time
@@ -18,7 +17,7 @@ import pandas as pd
 import psutil
 import pyarrow as pa
 import pyarrow.csv
-from measure import run
+from measure import processor_seconds, run
 from pyod.models.auto_encoder import AutoEncoder
 from tables import markdown
 
@@ -61,11 +60,6 @@ def side_by_side(count, folder, turns=3):
             print(runs[-1], file=sys.stderr, flush=True)
     table = pd.DataFrame(runs, columns=["", "seconds", "processor seconds", "MB", "load"])
     return table.groupby("", sort=False).min().round(1).reset_index()
-
-
-def processor_seconds():
-    times = os.times()
-    return times.children_user + times.children_system
 
 
 def measure(count, folder):

@@ -4,7 +4,6 @@
 `pip install statsmodels`, then `pip install --no-deps TSB-AD`.
 """
 
-import os
 import sys
 import tempfile
 import time
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measure import run
+from measure import processor_seconds, run
 from sklearn.metrics import average_precision_score
 from tables import FOLDER, markdown
 
@@ -147,10 +146,9 @@ def planted():
 
 def timed(arguments, folder):
     """A command's CPU seconds, as if it had one core, and its peak megabytes."""
-    before = os.times()
+    before = processor_seconds()
     _, megabytes = run([sys.executable, "-m", "straddled", *arguments.split()], folder)
-    after = os.times()
-    return after.children_user + after.children_system - before.children_user - before.children_system, megabytes
+    return processor_seconds() - before, megabytes
 
 
 def speed():

@@ -17,8 +17,10 @@ class ShardedEngine(NativeEngine):
     def __init__(self, network: Network, config: TrainingConfig, fill: np.ndarray, shards: int, cores: int) -> None:
         super().__init__(network, config, fill, shards)
         work = self.work
-        self.threads = min(cores, shards)
-        self.pool = ThreadPoolExecutor(self.threads)  # its threads end when it is collected
+        threads = min(cores, shards)
+        self.pool = ThreadPoolExecutor(threads)  # its threads end when it is collected
+        equal_parts = np.linspace(0, work.state.shape[1], threads + 1)  # of the weights
+        self.span_cuts = list(pairwise(np.searchsorted(work.spans["start"], equal_parts).tolist()))
         self.shards = [
             work._replace(
                 gradient=GRADIENTS + at,
@@ -38,10 +40,8 @@ class ShardedEngine(NativeEngine):
         return loss
 
     def _update(self, rate: float, step: int) -> None:
-        """Each thread takes spans with about as many weights, and a shard's scratch."""
-        equal_parts = np.linspace(0, self.work.state.shape[1], self.threads + 1)
-        cuts = pairwise(np.searchsorted(self.work.spans["start"], equal_parts).tolist())
-        list(self.pool.map(lambda work, cut: update(work, rate, step, *cut), self.shards, cuts))
+        """Each thread takes its spans, and a shard's scratch."""
+        list(self.pool.map(lambda work, cut: update(work, rate, step, *cut), self.shards, self.span_cuts))
 
     def _accumulate(self, rows: np.ndarray, order: np.ndarray, weight: float) -> float:
         cuts = _cuts(len(order), len(self.shards))
